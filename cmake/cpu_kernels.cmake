@@ -1,0 +1,32 @@
+set(toporeg_instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND toporeg_instruction_sets avx2 avx512)
+endif()
+set(toporeg_avx2_flags -mavx2 -mfma)
+set(toporeg_avx512_flags -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
+
+# The object library `name`_`set`: the vectorised kernels for one instruction set.
+function(toporeg_add_instruction_set name set)
+  add_library(${name}_${set} OBJECT ${PROJECT_SOURCE_DIR}/csrc/cpu/simd/instruction_set.cpp)
+  target_include_directories(${name}_${set} PRIVATE ${PROJECT_SOURCE_DIR}/csrc)
+  target_compile_definitions(${name}_${set} PRIVATE TOPOREG_ISA=${set})
+  # Neither -fno flag changes a result; without them, square roots and selects stay scalar.
+  target_compile_options(${name}_${set} PRIVATE
+    -fno-math-errno -fno-trapping-math -Wno-psabi ${toporeg_${set}_flags} ${ARGN})
+  target_sources(${name} PRIVATE $<TARGET_OBJECTS:${name}_${set}>)
+endfunction()
+
+# The static library `name`: all CPU kernels, free of PyTorch. Further arguments are flags for it
+# and for whatever links it.
+function(toporeg_add_cpu_kernels name)
+  set(sources channels.cpp dtm.cpp groups.cpp kernels.cpp rips.cpp separation.cpp tiles.cpp workers.cpp)
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/csrc/cpu/)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/csrc)
+  target_compile_options(${name} PUBLIC ${ARGN})
+  target_link_options(${name} PUBLIC ${ARGN})
+  target_link_libraries(${name} PRIVATE OpenMP::OpenMP_CXX)
+  foreach(set IN LISTS toporeg_instruction_sets)
+    toporeg_add_instruction_set(${name} ${set} ${ARGN})
+  endforeach()
+endfunction()

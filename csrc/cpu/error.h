@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sstream>
+#include <stdexcept>
+
+namespace toporeg::cpu {
+
+/// Throws std::invalid_argument, which Python sees as ValueError, with `parts` as its message.
+template <class... Parts>
+void require(bool condition, const Parts&... parts) {
+  if (condition) [[likely]]
+    return;
+  std::ostringstream message;
+  (message << ... << parts);
+  throw std::invalid_argument(message.str());
+}
+
+}  // namespace toporeg::cpu

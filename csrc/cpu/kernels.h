@@ -1,0 +1,96 @@
+// The CPU kernels, on raw pointers to contiguous memory. They know nothing of PyTorch.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "cpu/channels.h"
+#include "cpu/groups.h"
+#include "cpu/workers.h"
+#include "math/separation.h"
+
+namespace toporeg::cpu {
+
+/// A row-major matrix that someone else owns.
+template <class T>
+struct Rows {
+  T* data;
+  int64_t count;
+  int64_t width;
+
+  [[gnu::always_inline]] T* operator[](int64_t row) const { return data + row * width; }
+};
+
+/// The pairs of a batch that has at least one, all of whose counted rows are finite.
+template <class T>
+struct SeparationPairs {
+  Rows<const T> features;
+  const Groups& groups;
+  const ChannelSets* channels;  // Null for all channels.
+  math::SeparationFormula<T> formula;
+  int orders;        // Of each pair: 1 or 2.
+  Rows<T> gradient;  // Zeroed by the caller; `data` is null if no gradient is wanted.
+};
+
+/// One cloud of finite points and its diagram.
+template <class T>
+struct RipsCloud {
+  Rows<const T> points;  // At most `math::Edge<T>::kMaxVertices`.
+  const T* weights;      // Null for the plain filtration.
+  T scale;               // From `unit_scale`.
+  T* deaths;
+  int64_t* killers;  // [points, 2]
+};
+
+/// The distances to measure of finite `queries` among finite `samples`, at least one.
+template <class T>
+struct DtmQueries {
+  Rows<const T> queries;
+  Rows<const T> samples;
+  double mass;
+  T scale;  // From `unit_scale`.
+};
+
+/// The vectorised kernels of one instruction set.
+template <class T>
+struct Kernels {
+  bool (*rows_are_finite)(Rows<const T> features, const Groups& groups, Workers workers);
+
+  /// Gives each group the channels in which its mean most exceeds the mean of all groups' rows.
+  void (*choose_channels)(Rows<const T> features, const Groups& groups, ChannelSets& sets,
+                          Workers workers);
+
+  /// Returns the terms summed over all pairs.
+  math::Terms<double> (*separate)(const SeparationPairs<T>& pairs, Workers workers);
+
+  void (*rips)(const RipsCloud<T>& cloud);
+
+  void (*dtm)(const DtmQueries<T>& problem, T* values, Workers workers);
+
+  /// Adds to `by_queries` and `by_samples`.
+  void (*dtm_backward)(const DtmQueries<T>& problem, const T* by_values, Rows<T> by_queries,
+                       Rows<T> by_samples, Workers workers);
+};
+
+struct InstructionSet {
+  const char* name;
+  Kernels<float> float32;
+  Kernels<double> float64;
+
+  template <class T>
+  const Kernels<T>& kernels() const {
+    if constexpr (sizeof(T) == sizeof(float)) {
+      return float32;
+    } else {
+      return float64;
+    }
+  }
+};
+
+/// The builds that this processor can run, fastest first.
+std::span<const InstructionSet* const> instruction_sets();
+
+/// The fastest of them, or the one that the environment variable TOPOREG_ISA names.
+const InstructionSet& active_instruction_set();
+
+}  // namespace toporeg::cpu

@@ -1,0 +1,71 @@
+#include "cpu/separation.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "cpu/error.h"
+
+namespace toporeg::cpu {
+namespace {
+
+template <class T>
+void zero(Rows<T> rows, Workers workers) {
+  constexpr int64_t kBlock = 1 << 14;
+  const int64_t size = rows.count * rows.width;
+  workers.worth(size / 16).for_each((size + kBlock - 1) / kBlock, [&](int64_t block, int) {
+    std::fill_n(rows.data + block * kBlock, std::min(kBlock, size - block * kBlock), T{0});
+  });
+}
+
+}  // namespace
+
+template <class T>
+math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradient,
+                                       const Kernels<T>& kernels, Workers workers) {
+  const math::SeparationRules& rules = batch.rules;
+  const Rows<const T> features = batch.features;
+  const Groups groups = group_rows({batch.labels, static_cast<size_t>(features.count)},
+                                   rules.ignore_index, rules.sub_batch_size);
+  require(groups.pair_work <= kMaxPairWork, "the batch is too much work: the squared sizes of its ",
+          groups.pairs, " pairs of groups add up to ", groups.pair_work, ", and the limit is ",
+          kMaxPairWork, "; keep fewer rows of the largest classes, for instance by labelling the ",
+          "others ignore_index");
+
+  std::optional<ChannelSets> channels;
+  const Rows<const int64_t> table = batch.class_channels;
+  if (table.width > 0) {
+    channels.emplace(groups.count(), features.width, table.width);
+    channels->take_from_table(groups, table.data, table.count, table.width);
+  }
+  const Rows<T> by_features{gradient, features.count, features.width};
+  if (gradient != nullptr) zero(by_features, workers);
+  if (groups.pairs == 0) return {};
+
+  const double scale = rules.scale(groups.pair_rows);
+  math::Terms<double> sums{math::kNaN<double>, 0, 0};
+  if (kernels.rows_are_finite(features, groups, workers)) {
+    if (!channels && rules.chooses_among(features.width)) {
+      channels.emplace(groups.count(), features.width, rules.channels);
+      kernels.choose_channels(features, groups, *channels, workers);
+    }
+    const auto formula = math::SeparationFormula<T>::of(batch.numbers, rules.balance, scale);
+    sums = kernels.separate(
+        {features, groups, channels ? &*channels : nullptr, formula, rules.orders(), by_features},
+        workers);
+  }
+
+  const auto totals =
+      math::SeparationTotals::of<T>(sums, scale, batch.numbers, groups.pairs * rules.orders());
+  if (std::isnan(totals.loss) && gradient != nullptr) {
+    // A gradient scaler looks at the gradient, not the loss, to decide whether to skip a step.
+    for (const int row : groups.rows) std::fill_n(by_features[row], features.width, math::kNaN<T>);
+  }
+  return totals;
+}
+
+template math::SeparationTotals separation_loss(const SeparationBatch<float>&, float*,
+                                                const Kernels<float>&, Workers);
+template math::SeparationTotals separation_loss(const SeparationBatch<double>&, double*,
+                                                const Kernels<double>&, Workers);
+
+}  // namespace toporeg::cpu

@@ -1,0 +1,36 @@
+// Compiled once per instruction set, with TOPOREG_ISA defined as its name.
+#include "cpu/simd/dtm.h"
+#include "cpu/simd/own_channels.h"
+#include "cpu/simd/rips.h"
+#include "cpu/simd/row_statistics.h"
+#include "cpu/simd/shared_channels.h"
+
+#define TOPOREG_QUOTE_TOKEN(token) #token
+#define TOPOREG_QUOTE(macro) TOPOREG_QUOTE_TOKEN(macro)
+
+namespace toporeg::cpu::TOPOREG_ISA {
+namespace {
+
+template <class T>
+math::Terms<double> separate(const SeparationPairs<T>& batch, Workers workers) {
+  Waves waves(batch.groups, kLanes<T>, workers);
+  if (batch.channels != nullptr) {
+    OwnChannels<T> strategy(batch, waves);
+    return waves.run(strategy);
+  }
+  SharedChannels<T> strategy(batch, workers);
+  const math::Terms<double> terms = waves.run(strategy);
+  if (batch.gradient.data != nullptr) strategy.write_gradient();
+  return terms;
+}
+
+template <class T>
+constexpr Kernels<T> kKernels{rows_are_finite<T>, choose_channels<T>, separate<T>, rips<T>, dtm<T>,
+                              dtm_backward<T>};
+
+}  // namespace
+
+extern const InstructionSet kInstructionSet{TOPOREG_QUOTE(TOPOREG_ISA), kKernels<float>,
+                                            kKernels<double>};
+
+}  // namespace toporeg::cpu::TOPOREG_ISA

@@ -1,0 +1,137 @@
+// The vectors of the instruction set being compiled.
+//
+// Everything in this folder is compiled once per instruction set, inside a namespace of that name.
+// It must not instantiate code that outlives inlining elsewhere, such as std::vector's growth: the
+// linker could hand the AVX-512 copy to every caller. tests/cpp/check_symbols.cmake watches this.
+#pragma once
+
+#include <cstring>
+#include <utility>
+
+#include "math/lanes.h"
+
+namespace toporeg::cpu::TOPOREG_ISA {
+
+using math::greater;
+using math::IntOf;
+using math::kInfinity;
+using math::lane;
+using math::lesser;
+using math::ScalarOf;
+using math::splat;
+
+#if defined(__AVX512F__)
+inline constexpr int kVectorBytes = 64;
+inline constexpr int kRegisters = 32;
+#elif defined(__AVX2__)
+inline constexpr int kVectorBytes = 32;
+inline constexpr int kRegisters = 16;
+#else
+inline constexpr int kVectorBytes = 16;
+inline constexpr int kRegisters = 16;
+#endif
+
+template <class T>
+struct VectorOf {
+  using Type [[gnu::vector_size(kVectorBytes)]] = T;
+};
+
+template <class T>
+using Vec = typename VectorOf<T>::Type;
+
+template <class V>
+inline constexpr int kLanes = kVectorBytes / sizeof(ScalarOf<V>);
+
+template <class V>
+using EachLane = std::make_integer_sequence<int, kLanes<V>>;
+
+template <class Int>
+constexpr Int divide_up(Int count, int step) {
+  return (count + step - 1) / step;
+}
+
+template <class Int>
+constexpr Int round_up(Int count, int step) {
+  return divide_up(count, step) * step;
+}
+
+/// The lanes of an array of vectors, one after another.
+template <class V>
+TOPOREG_INLINE auto* scalars(V* vectors) {
+  using T = ScalarOf<std::remove_const_t<V>>;
+  return reinterpret_cast<std::conditional_t<std::is_const_v<V>, const T, T>*>(vectors);
+}
+
+template <class T>
+TOPOREG_INLINE Vec<T> load(const T* from) {
+  Vec<T> result;
+  std::memcpy(&result, from, sizeof(result));
+  return result;
+}
+
+/// Reads no more than `count` values, and fills any further lanes with zero.
+template <class T>
+TOPOREG_INLINE Vec<T> load_up_to(const T* from, int64_t count) {
+  if (count >= kLanes<T>) return load(from);
+  Vec<T> result{};
+  std::memcpy(&result, from, count * sizeof(T));
+  return result;
+}
+
+template <class T>
+TOPOREG_INLINE void store_up_to(T* to, int64_t count, Vec<T> value) {
+  if (count >= kLanes<T>) {
+    std::memcpy(to, &value, sizeof(value));
+  } else {
+    std::memcpy(to, &value, count * sizeof(T));
+  }
+}
+
+/// 0, 1, 2, …
+template <class V>
+TOPOREG_INLINE V lane_numbers() {
+  return []<int... Lane>(std::integer_sequence<int, Lane...>) { return V{Lane...}; }(EachLane<V>{});
+}
+
+/// Lane i of the result is lane Source[i] of a and b laid end to end.
+template <int... Source, class V>
+TOPOREG_INLINE V shuffle(V a, V b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Source...);
+#else
+  return __builtin_shuffle(a, b, IntOf<V>{Source...});
+#endif
+}
+
+/// Folds all lanes into one value, in a fixed order.
+template <class V, class Fold, int Step = kLanes<V> / 2>
+TOPOREG_INLINE ScalarOf<V> fold_lanes(V value, Fold fold) {
+  if constexpr (Step == 0) {
+    return value[0];
+  } else {
+    const V partner = [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+      return shuffle<(Lane ^ Step)...>(value, value);
+    }(EachLane<V>{});
+    return fold_lanes<V, Fold, Step / 2>(fold(value, partner), fold);
+  }
+}
+
+/// Transposes a square of `Size` vectors in registers. A size of one leaves its vector alone.
+template <int Size, int Step = Size / 2, class V>
+TOPOREG_INLINE void transpose(V* square) {
+  if constexpr (Step > 0) {
+#pragma GCC unroll 16
+    for (int pair = 0; pair < Size / 2; ++pair) {
+      const int row = pair / Step * 2 * Step + pair % Step;
+      const V a = square[row];
+      const V b = square[row + Step];
+      [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+        square[row] = shuffle<((Lane & Step) != 0 ? Size + Lane - Step : Lane)...>(a, b);
+        square[row + Step] = shuffle<((Lane & Step) != 0 ? Size + Lane : Lane + Step)...>(a, b);
+      }(EachLane<V>{});
+    }
+    transpose<Size, Step / 2>(square);
+  }
+}
+
+}  // namespace toporeg::cpu::TOPOREG_ISA

@@ -1,0 +1,3 @@
+#pragma once
+
+#define TOPOREG_API __attribute__((visibility("default")))

@@ -1,0 +1,61 @@
+// The separation loss as functions. docs/mathematics.md defines every option.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <toporeg/export.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+namespace toporeg {
+
+enum class Reduction : uint8_t { kMean, kSum };
+
+struct SeparationOptions {
+  double mass = 0.2;
+  double temperature = 1 / 0.15;
+  std::array<double, 2> birth_targets = {0.1, 2.5};
+  double margin = 1.8;
+  double length = 0.3;
+  std::array<double, 3> term_weights = {1, 1, 1};
+  bool balance = true;
+  double min_distance = 1e-3;
+  std::optional<int64_t> channels = 10;  // std::nullopt for all.
+  bool both_orders = true;
+  Reduction reduction = Reduction::kMean;
+  int64_t ignore_index = -100;
+};
+
+/// What may come with each batch.
+struct BatchOptions {
+  /// Makes a group of each run of this many rows, instead of each label.
+  std::optional<int64_t> sub_batch_size = std::nullopt;
+  /// An integer table [classes, k], indexed by label, that overrides `channels`.
+  std::optional<at::Tensor> class_channels = std::nullopt;
+};
+
+/// The loss and, detached, its unweighted terms and the number of ordered pairs. All are scalars.
+struct SeparationTerms {
+  at::Tensor loss;
+  at::Tensor birth;
+  at::Tensor margin;
+  at::Tensor length;
+  at::Tensor pairs;
+};
+
+/// The loss of floating `features` [N, d] with integer `labels` [N].
+TOPOREG_API at::Tensor separation_loss(const at::Tensor& features, const at::Tensor& labels,
+                                       const SeparationOptions& options = {},
+                                       const BatchOptions& batch = {});
+
+TOPOREG_API SeparationTerms separation_terms(const at::Tensor& features, const at::Tensor& labels,
+                                             const SeparationOptions& options = {},
+                                             const BatchOptions& batch = {});
+
+/// softplus((dtm(x, near) − dtm(x, far)) / temperature) for each row x of `queries` [q, d], among
+/// the rows of `near` [m, d] and `far` [n, d].
+TOPOREG_API at::Tensor separation_weights(const at::Tensor& queries, const at::Tensor& near,
+                                          const at::Tensor& far, double mass, double temperature);
+
+}  // namespace toporeg

@@ -1,0 +1,157 @@
+// The three terms of the separation loss at one vertex, and their derivatives.
+#pragma once
+
+#include "math/lanes.h"
+
+namespace toporeg::math {
+
+/// The settings that may change between steps, as they lie in the op's float64 tensor.
+struct SeparationNumbers {
+  double mass;
+  double temperature;
+  double near_target;
+  double far_target;
+  double margin;
+  double length;
+  double birth_weight;
+  double margin_weight;
+  double length_weight;
+  double min_distance;
+};
+
+inline constexpr int kSeparationNumbers = sizeof(SeparationNumbers) / sizeof(double);
+
+/// Time and memory grow with the square of the rows, and no real batch comes near this many.
+inline constexpr int64_t kMaxSeparationRows = 16384;
+
+/// The settings that decide what is computed.
+struct SeparationRules {
+  int64_t channels;        // Zero for all.
+  int64_t sub_batch_size;  // Zero to group by label.
+  int64_t ignore_index;
+  bool balance;
+  bool both_orders;
+  bool mean;
+
+  TOPOREG_INLINE int orders() const { return both_orders ? 2 : 1; }
+  TOPOREG_INLINE bool chooses_among(int64_t width) const {
+    return 0 < channels && channels < width;
+  }
+
+  /// The factor of the reduction, given the rows of all unordered pairs.
+  TOPOREG_INLINE double scale(int64_t pair_rows) const {
+    return mean ? 1 / static_cast<double>(pair_rows * orders()) : 1;
+  }
+};
+
+template <class V>
+struct Terms {
+  V birth;
+  V margin;
+  V length;
+
+  TOPOREG_INLINE Terms& operator+=(const Terms& other) {
+    birth += other.birth;
+    margin += other.margin;
+    length += other.length;
+    return *this;
+  }
+};
+
+/// The loss, its unweighted terms under the same reduction, and the number of ordered pairs.
+struct SeparationTotals {
+  double loss;
+  Terms<double> terms;
+  int64_t pairs;
+
+  /// Reduces the `sums` over all pairs. Unless the loss is a finite T, everything is NaN.
+  template <class T>
+  TOPOREG_INLINE static SeparationTotals of(const Terms<double>& sums, double scale,
+                                            const SeparationNumbers& numbers, int64_t pairs) {
+    const Terms<double> terms{sums.birth * scale, sums.margin * scale, sums.length * scale};
+    const double loss = numbers.birth_weight * terms.birth + numbers.margin_weight * terms.margin +
+                        numbers.length_weight * terms.length;
+    if (magnitude(loss) <= kLargest<T>) return {loss, terms, pairs};
+    return {kNaN<double>, {kNaN<double>, kNaN<double>, kNaN<double>}, pairs};
+  }
+
+  template <class T>
+  TOPOREG_INLINE void write(T* to_loss, T* to_terms, int64_t* to_pairs) const {
+    *to_loss = static_cast<T>(loss);
+    to_terms[0] = static_cast<T>(terms.birth);
+    to_terms[1] = static_cast<T>(terms.margin);
+    to_terms[2] = static_cast<T>(terms.length);
+    *to_pairs = pairs;
+  }
+};
+
+/// The terms of one vertex, unweighted, and the derivatives of their weighted sum.
+template <class V>
+struct VertexLoss {
+  Terms<V> terms;
+  V by_birth;
+  V by_death;
+  V by_far_birth;  // The birth of the far group's eldest.
+};
+
+template <class T>
+struct SeparationFormula {
+  double mass;
+  T coldness;  // 1 / temperature
+  T near_target;
+  T far_target;
+  T near_factor;
+  T margin;
+  T length;
+  T min_distance;
+  Terms<T> weights;
+
+  /// `scale` multiplies every derivative: it is the reduction's divisor, inverted.
+  TOPOREG_INLINE static SeparationFormula of(const SeparationNumbers& numbers, bool balance,
+                                             double scale) {
+    const double slope_ratio = std::expm1(-numbers.far_target) / std::expm1(-numbers.near_target);
+    return {numbers.mass,
+            static_cast<T>(1 / numbers.temperature),
+            static_cast<T>(numbers.near_target),
+            static_cast<T>(numbers.far_target),
+            static_cast<T>(balance ? slope_ratio : 1),
+            static_cast<T>(numbers.margin),
+            static_cast<T>(numbers.length),
+            static_cast<T>(numbers.min_distance),
+            {static_cast<T>(scale * numbers.birth_weight),
+             static_cast<T>(scale * numbers.margin_weight),
+             static_cast<T>(scale * numbers.length_weight)}};
+  }
+
+  /// `near` tells the vertex's group and `inner` that it is not its group's eldest. The `death`
+  /// of an eldest may be anything.
+  template <class V, class Mask>
+  TOPOREG_INLINE VertexLoss<V> at_vertex(V birth, V death, V far_birth, Mask near,
+                                         Mask inner) const {
+    const V factor = near ? splat<V>(near_factor) : splat<V>(1);
+    const V miss = birth - (near ? splat<V>(near_target) : splat<V>(far_target));
+    const V overlap = (near & inner) ? greater(margin + death - far_birth, V{}) : V{};
+    const V excess = inner ? death - birth - length : V{};
+
+    const V by_overlap = overlap > 0 ? splat<V>(weights.margin) : V{};
+    const V by_excess = with_sign_of(excess, splat<V>(weights.length));
+    return {{factor * magnitude(miss), overlap, magnitude(excess)},
+            with_sign_of(miss, factor * weights.birth) - by_excess,
+            by_overlap + by_excess,
+            -by_overlap};
+  }
+};
+
+/// Two groups side by side, seen in one of their two orders.
+struct PairOrder {
+  int split;  // The group that appears first in the batch holds the vertices below this.
+  int size;
+  bool first_is_near;
+
+  /// Among equal births, near vertices are elder, then those that come first in the batch.
+  TOPOREG_INLINE int rank(int vertex) const {
+    return (vertex < split) == first_is_near ? vertex : vertex + size;
+  }
+};
+
+}  // namespace toporeg::math

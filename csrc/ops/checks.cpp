@@ -1,0 +1,90 @@
+#include "ops/checks.h"
+
+#include <cmath>
+#include <cstring>
+
+namespace toporeg::ops {
+namespace {
+
+void check_finite(const char* name, std::initializer_list<double> values) {
+  for (const double value : values) {
+    TORCH_CHECK_VALUE(std::isfinite(value), name, " must be finite, but got ", value);
+  }
+}
+
+}  // namespace
+
+at::ScalarType working_type(const char* name, const at::Tensor& input) {
+  TORCH_CHECK_TYPE(input.is_floating_point(), name, " must be floating point, but got dtype ",
+                   c10::getDtypeNames(input.scalar_type()).first);
+  TORCH_CHECK_TYPE(input.layout() == at::kStrided, name, " must be dense, but got layout ",
+                   input.layout());
+  return input.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
+}
+
+at::Tensor working_rows(const char* name, const at::Tensor& rows) {
+  TORCH_CHECK_VALUE(rows.dim() == 2 && rows.sym_size(1) > 0, name,
+                    " must have shape [rows, channels] with at least one channel, but got ",
+                    rows.sym_sizes(), rows.dim() > 2 ? "; pool or flatten the other axes" : "");
+  const at::ScalarType type = working_type(name, rows);
+  return rows.scalar_type() == type ? rows : rows.to(type);
+}
+
+at::Tensor working_indices(const char* name, const at::Tensor& indices, int64_t rank,
+                           const char* shape, at::Device device) {
+  TORCH_CHECK_VALUE(indices.dim() == rank, name, " must have shape ", shape, ", but got ",
+                    indices.sym_sizes());
+  TORCH_CHECK_TYPE(at::isIntegralType(indices.scalar_type(), /*includeBool=*/true), name,
+                   " must be integers, but got dtype ",
+                   c10::getDtypeNames(indices.scalar_type()).first);
+  if (indices.scalar_type() == at::kLong && indices.device() == device) return indices;
+  return indices.to(device, at::kLong, /*non_blocking=*/!device.is_cpu());
+}
+
+at::Tensor working_labels(const at::Tensor& labels, const at::Tensor& features) {
+  at::Tensor result = working_indices(
+      "labels", labels, 1, "[rows], one class index per row and not one-hot", features.device());
+  TORCH_CHECK_VALUE(labels.sym_size(0) == features.sym_size(0), "labels must have one entry for ",
+                    "each of the ", features.sym_size(0), " rows of features, but got ",
+                    labels.sym_size(0));
+  return result;
+}
+
+void check_same_device(const char* name, const at::Tensor& tensor, const char* other_name,
+                       const at::Tensor& other) {
+  TORCH_CHECK_VALUE(tensor.device() == other.device(), name, " must be on the device of ",
+                    other_name, ", ", other.device(), ", but got ", tensor.device());
+}
+
+void check_positive(const char* name, int64_t value) {
+  TORCH_CHECK_VALUE(value > 0, name, " must be at least 1, but got ", value);
+}
+
+void check_mass(double mass) {
+  TORCH_CHECK_VALUE(mass > 0 && mass <= 1, "mass must be in (0, 1], but got ", mass);
+}
+
+void check_temperature(double temperature) {
+  TORCH_CHECK_VALUE(temperature > 0 && std::isfinite(temperature),
+                    "temperature must be positive and finite, but got ", temperature);
+}
+
+math::SeparationNumbers read_numbers(const at::Tensor& numbers, bool balance) {
+  math::SeparationNumbers values{};
+  std::memcpy(&values, numbers.contiguous().const_data_ptr<double>(), sizeof(values));
+  check_mass(values.mass);
+  check_temperature(values.temperature);
+  check_finite("birth_targets", {values.near_target, values.far_target});
+  check_finite("margin", {values.margin});
+  check_finite("length", {values.length});
+  check_finite("term_weights", {values.birth_weight, values.margin_weight, values.length_weight});
+  check_finite("min_distance", {values.min_distance});
+  TORCH_CHECK_VALUE(values.min_distance >= 0, "min_distance must not be negative, but got ",
+                    values.min_distance);
+  TORCH_CHECK_VALUE(!balance || (values.near_target > 0 && values.far_target > 0),
+                    "birth_targets must be positive unless balance is off, but got (",
+                    values.near_target, ", ", values.far_target, ")");
+  return values;
+}
+
+}  // namespace toporeg::ops

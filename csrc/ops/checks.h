@@ -1,0 +1,32 @@
+// Checks and conversions of arguments, made once for all devices.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "math/separation.h"
+
+namespace toporeg::ops {
+
+/// The dtype that floating input is computed in: float64 stays, and all else becomes float32.
+at::ScalarType working_type(const char* name, const at::Tensor& input);
+
+/// Floating `rows` [count, channels], in their working type.
+at::Tensor working_rows(const char* name, const at::Tensor& rows);
+
+/// An integer tensor of `rank` axes, which `shape` describes, as int64 on `device`.
+at::Tensor working_indices(const char* name, const at::Tensor& indices, int64_t rank,
+                           const char* shape, at::Device device);
+
+/// One integer label per row of `features`, as int64 on their device.
+at::Tensor working_labels(const at::Tensor& labels, const at::Tensor& features);
+
+void check_same_device(const char* name, const at::Tensor& tensor, const char* other_name,
+                       const at::Tensor& other);
+void check_positive(const char* name, int64_t value);
+void check_mass(double mass);
+void check_temperature(double temperature);
+
+/// The checked contents of a CPU tensor from `pack_numbers`.
+math::SeparationNumbers read_numbers(const at::Tensor& numbers, bool balance);
+
+}  // namespace toporeg::ops

@@ -1,0 +1,21 @@
+// The separation loss with its numbers in a tensor, for the modules that keep one.
+#pragma once
+
+#include <toporeg/separation.h>
+
+namespace toporeg::ops {
+
+/// The loss, its three terms in one tensor, and the number of pairs.
+using SeparationResult = std::tuple<at::Tensor, at::Tensor, at::Tensor>;
+
+/// Checks `options` and returns their `math::SeparationNumbers`, float64 on the CPU.
+at::Tensor pack_numbers(const SeparationOptions& options);
+
+/// Takes the numbers from `numbers`, and only the other settings from `options`.
+SeparationResult separate(const at::Tensor& features, const at::Tensor& labels,
+                          const at::Tensor& numbers, const SeparationOptions& options,
+                          const BatchOptions& batch);
+
+SeparationTerms name_terms(const SeparationResult& result);
+
+}  // namespace toporeg::ops

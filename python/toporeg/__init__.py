@@ -1,0 +1,28 @@
+"""Topological regularisers and differentiable 0-dimensional persistence for PyTorch."""
+
+from importlib.metadata import version
+
+from toporeg import _native, functional
+from toporeg.channels import ChannelSelector
+from toporeg.diagram import Diagram, rips_pd0, weighted_rips_pd0
+from toporeg.functional import SeparationTerms, separation_weights
+from toporeg.sampler import SubBatchSampler
+from toporeg.separation import TopoSeparationLoss
+
+__version__ = version("toporeg")
+
+#: Add this to CMAKE_PREFIX_PATH for `find_package(toporeg)`.
+cmake_prefix_path = str(_native.PACKAGE)
+
+__all__ = [
+    "ChannelSelector",
+    "Diagram",
+    "SeparationTerms",
+    "SubBatchSampler",
+    "TopoSeparationLoss",
+    "cmake_prefix_path",
+    "functional",
+    "rips_pd0",
+    "separation_weights",
+    "weighted_rips_pd0",
+]

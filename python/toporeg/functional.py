@@ -1,0 +1,70 @@
+"""The losses as functions."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from torch import Tensor
+
+from toporeg import _numbers
+from toporeg._native import ops
+
+__all__ = ["SeparationTerms", "separation_loss", "separation_weights"]
+
+
+class SeparationTerms(NamedTuple):
+    """Detached scalars for logging: the terms, reduced but not weighted, and the ordered pairs."""
+
+    birth: Tensor
+    margin: Tensor
+    length: Tensor
+    pairs: Tensor
+
+
+def separation_loss(
+    features: Tensor,
+    labels: Tensor,
+    *,
+    mass: float = 0.2,
+    temperature: float = 1 / 0.15,
+    birth_targets: Sequence[float] = (0.1, 2.5),
+    margin: float = 1.8,
+    length: float = 0.3,
+    term_weights: Sequence[float] = (1.0, 1.0, 1.0),
+    balance: bool = True,
+    min_distance: float = 1e-3,
+    channels: int | None = 10,
+    both_orders: bool = True,
+    reduction: Literal["mean", "sum"] = "mean",
+    ignore_index: int = -100,
+    sub_batch_size: int | None = None,
+    class_channels: Tensor | None = None,
+    return_terms: bool = False,
+) -> Any:
+    """`TopoSeparationLoss`, which describes the arguments, as a function."""
+    numbers = _numbers.pack(
+        mass, temperature, birth_targets, margin, length, term_weights, min_distance
+    )
+    loss, terms, pairs = ops.separation_loss.default(
+        features,
+        labels,
+        numbers,
+        class_channels,
+        channels,
+        sub_batch_size,
+        ignore_index,
+        balance,
+        both_orders,
+        reduction,
+    )
+    return (loss, SeparationTerms._make((*terms, pairs))) if return_terms else loss
+
+
+def separation_weights(
+    queries: Tensor, near: Tensor, far: Tensor, mass: float, temperature: float
+) -> Tensor:
+    """The separation loss's births: softplus((dtm(x, near) − dtm(x, far)) / temperature).
+
+    There is one for each row x of `queries` `[q, d]`; `near` is `[m, d]` and `far` is `[n, d]`.
+    """
+    weights: Tensor = ops.separation_weights(queries, near, far, mass, temperature)
+    return weights

@@ -1,0 +1,124 @@
+"""The separation loss as a module."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from toporeg import _numbers
+from toporeg._native import ops
+from toporeg.functional import SeparationTerms
+
+_OPTIONS = (*_numbers.NAMES, "balance", "channels", "both_orders", "reduction", "ignore_index")
+
+
+class TopoSeparationLoss(nn.Module):
+    """Draws each class's features together and keeps different classes apart.
+
+    Use it as `cross_entropy(logits, labels) + topo(features, labels)`. Each argument is also an
+    attribute that can be set between steps; a new number needs no recompilation and reaches a
+    captured CUDA graph.
+
+    Args:
+        mass: The share of a group, in (0, 1], over which the distance to it is averaged.
+        temperature: Divides the difference of two such distances before the softplus.
+        birth_targets: Where the births of the near group and of the far group should lie.
+        margin: How long before the far group's first birth the near group should be connected.
+        length: How long each component within a group should live.
+        term_weights: The weights of the birth, margin and length terms.
+        balance: Whether to make up for softplus's smaller slope at the near target.
+        min_distance: Two rows closer than this count as this far apart.
+        channels: How many channels each group brings to its pairs, or None for all.
+        both_orders: Whether each group of a pair is near once, or only the one that comes first.
+        reduction: "sum" over the pairs, or "mean", which divides that by the rows in them.
+        ignore_index: Rows with this label are left out and never read.
+    """
+
+    def __init__(
+        self,
+        *,
+        mass: float = 0.2,
+        temperature: float = 1 / 0.15,
+        birth_targets: Sequence[float] = (0.1, 2.5),
+        margin: float = 1.8,
+        length: float = 0.3,
+        term_weights: Sequence[float] = (1.0, 1.0, 1.0),
+        balance: bool = True,
+        min_distance: float = 1e-3,
+        channels: int | None = 10,
+        both_orders: bool = True,
+        reduction: Literal["mean", "sum"] = "mean",
+        ignore_index: int = -100,
+    ) -> None:
+        super().__init__()
+        self.mass = mass
+        self.temperature = temperature
+        self.birth_targets = birth_targets
+        self.margin = margin
+        self.length = length
+        self.term_weights = term_weights
+        self.balance = balance
+        self.min_distance = min_distance
+        self.channels = channels
+        self.both_orders = both_orders
+        self.reduction = reduction
+        self.ignore_index = ignore_index
+        # Not a buffer: it must stay float64, and it follows the features to their device.
+        self._numbers = _checked_numbers(vars(self))
+
+    def forward(
+        self,
+        features: Tensor,
+        labels: Tensor,
+        *,
+        sub_batch_size: int | None = None,
+        class_channels: Tensor | None = None,
+        return_terms: bool = False,
+    ) -> Any:
+        """The loss of `features` `[N, d]` with integer `labels` `[N]`.
+
+        Args:
+            sub_batch_size: Makes a group of each run of this many rows, instead of each label.
+            class_channels: A table `[classes, k]`, indexed by label, that overrides `channels`.
+            return_terms: Returns `(loss, SeparationTerms)` instead of the loss alone.
+        """
+        if self._numbers.device != features.device:
+            self._move_numbers(features.device)
+        loss, terms, pairs = ops.separation_loss.default(
+            features,
+            labels,
+            self._numbers,
+            class_channels,
+            self.channels,
+            sub_batch_size,
+            self.ignore_index,
+            self.balance,
+            self.both_orders,
+            self.reduction,
+        )
+        return (loss, SeparationTerms._make((*terms, pairs))) if return_terms else loss
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _OPTIONS and isinstance(value, list):
+            value = tuple(value)  # An edit in place would never reach the tensor.
+        if name in _OPTIONS and "_numbers" in vars(self):
+            numbers = _checked_numbers({**vars(self), name: value})
+            with torch.inference_mode():  # May write to any tensor, however it was made.
+                self._numbers.copy_(numbers, non_blocking=True)
+        super().__setattr__(name, value)
+
+    def _move_numbers(self, device: torch.device) -> None:
+        numbers = _numbers.pack(*(getattr(self, name) for name in _numbers.NAMES))
+        self._numbers = numbers.to(device, non_blocking=True)
+
+    def extra_repr(self) -> str:
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in _OPTIONS)
+
+
+def _checked_numbers(options: dict[str, Any]) -> Tensor:
+    numbers = _numbers.pack(*(options[name] for name in _numbers.NAMES))
+    ops._check_separation_options(
+        numbers, options["channels"], options["balance"], options["reduction"]
+    )
+    return numbers
