@@ -1,7 +1,10 @@
 #include "cpu/channels.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <functional>
+#include <limits>
 
 #include "cpu/error.h"
 
@@ -10,9 +13,23 @@ namespace {
 
 constexpr int kWordBits = 64;
 
+/// May reorder `values`.
 double kth_highest(double* values, int count, int k) {
-  std::nth_element(values, values + k - 1, values + count, std::greater<>());
-  return values[k - 1];
+  // For a few values, counting in vectors is faster than the mispredicted branches of a partition.
+  constexpr int kFew = 32;
+  if (count > kFew) {
+    std::nth_element(values, values + k - 1, values + count, std::greater<>());
+    return values[k - 1];
+  }
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  double higher[kFew] = {};
+  for (int other = 0; other < count; ++other) {
+    for (int i = 0; i < count; ++i) higher[i] += values[other] > values[i] ? 1 : 0;
+  }
+  double kth = kInfinity;
+  for (int i = 0; i < count; ++i)
+    kth = std::min(kth, std::array{kInfinity, values[i]}[higher[i] < k]);
+  return kth;
 }
 
 /// A score that at least k channels reach and, usually, few more do: the k-th highest of the
@@ -62,7 +79,8 @@ void ChannelSets::take_highest(int group, const double* scores, double* scratch,
   }
   for (int i = 0; i < count; ++i) scratch[i] = scores[candidates[i]];
   const double last = kth_highest(scratch, count, most_);
-  auto ties = std::count(scratch, scratch + most_, last);
+  auto ties =
+      most_ - std::count_if(scratch, scratch + count, [=](double score) { return score > last; });
   for (const int channel : std::span(candidates, count)) {
     if (scores[channel] > last || (scores[channel] == last && ties-- > 0)) insert(group, channel);
   }
@@ -72,13 +90,33 @@ int ChannelSets::widest_union() const {
   return static_cast<int>(std::min<int64_t>(int64_t{2} * most_, channels_));
 }
 
+void ChannelSets::number_columns() {
+  std::vector<uint64_t> anywhere(words_);
+  for (auto group = bits_.begin(); group != bits_.end(); group += words_) {
+    std::transform(group, group + words_, anywhere.begin(), anywhere.begin(), std::bit_or<>());
+  }
+  std::vector<int> column_of(channels_);
+  used_.reserve(std::min<size_t>(members_.size(), channels_));
+  for (int word = 0; word < words_; ++word) {
+    for (uint64_t rest = anywhere[word]; rest != 0; rest &= rest - 1) {
+      const int channel = word * kWordBits + std::countr_zero(rest);
+      column_of[channel] = static_cast<int>(used_.size());
+      used_.push_back(channel);
+    }
+  }
+  columns_.resize(members_.size());
+  std::ranges::transform(members_, columns_.begin(), [&](int member) { return column_of[member]; });
+}
+
+std::span<const int> ChannelSets::used() const { return used_; }
+
 int ChannelSets::unite(int first, int second, int* out) const {
   int count = sizes_[first];
-  std::copy_n(&members_[static_cast<size_t>(first) * most_], count, out);
-  for (const int channel :
-       std::span(&members_[static_cast<size_t>(second) * most_], sizes_[second])) {
-    out[count] = channel;
-    count += static_cast<int>(!holds(first, channel));
+  std::copy_n(&columns_[static_cast<size_t>(first) * most_], count, out);
+  const size_t begin = static_cast<size_t>(second) * most_;
+  for (size_t i = begin, end = begin + sizes_[second]; i < end; ++i) {
+    out[count] = columns_[i];
+    count += static_cast<int>(!holds(first, members_[i]));
   }
   return count;
 }

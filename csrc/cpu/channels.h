@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "cpu/groups.h"
@@ -27,8 +28,14 @@ class ChannelSets {
   /// The largest size of a union.
   int widest_union() const;
 
-  /// Writes the union of two groups' channels to `out`, which has room for `widest_union() + 1`,
-  /// and returns its size.
+  /// Once all groups have their channels: gives each channel that some group has a column.
+  void number_columns();
+
+  /// The channel of each column, in rising order.
+  std::span<const int> used() const;
+
+  /// Writes the columns of the union of two groups' channels to `out`, which has room for
+  /// `widest_union() + 1`, and returns their number.
   int unite(int first, int second, int* out) const;
 
  private:
@@ -38,8 +45,10 @@ class ChannelSets {
   int channels_;
   int most_;
   int64_t words_;
+  std::vector<int> used_;
   std::vector<int> sizes_;
   std::vector<int> members_;
+  std::vector<int> columns_;  // Of `members_`.
   std::vector<uint64_t> bits_;
 };
 

@@ -19,6 +19,7 @@ struct Groups {
   int64_t pair_work = 0;  // Σ (nᵢ + nⱼ)²
 
   [[gnu::always_inline]] int count() const { return static_cast<int>(labels.size()); }
+  [[gnu::always_inline]] int counted() const { return starts[count()]; }
   [[gnu::always_inline]] int size(int group) const { return starts[group + 1] - starts[group]; }
 };
 

@@ -48,6 +48,7 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
       channels.emplace(groups.count(), features.width, rules.channels);
       kernels.choose_channels(features, groups, *channels, workers);
     }
+    if (channels) channels->number_columns();
     const auto formula = math::SeparationFormula<T>::of(batch.numbers, rules.balance, scale);
     sums = kernels.separate(
         {features, groups, channels ? &*channels : nullptr, formula, rules.orders(), by_features},

@@ -8,7 +8,7 @@ namespace toporeg::cpu {
 class Workers {
  public:
   /// Below this much work, in rough nanoseconds, waking a thread costs more than it saves.
-  static constexpr int64_t kWorthSharing = 60'000;
+  static constexpr int64_t kWorthSharing = 150'000;
 
   explicit Workers(int count);
 
@@ -16,6 +16,10 @@ class Workers {
 
   /// These workers if a job of `nanoseconds` repays them, otherwise the calling thread alone.
   [[nodiscard]] Workers worth(int64_t nanoseconds) const;
+
+  /// The same workers for tasks of equal cost. Each then takes one stretch of them, the same in
+  /// every loop, so that what it wrote stays in its cache.
+  [[nodiscard]] Workers evenly() const;
 
   /// Calls `body(task, worker)` for each task in [0, tasks). What it computes must not
   /// depend on `worker`, which only says whose scratch memory to use.
@@ -35,6 +39,7 @@ class Workers {
   void share(int64_t tasks, const void* body, Call call) const;
 
   int count_;
+  bool even_ = false;
 };
 
 }  // namespace toporeg::cpu

@@ -32,22 +32,17 @@ struct Ball {
 
 inline constexpr int kFewNeighbours = 4;
 
-/// The `rank`-th smallest distance, 1 ≤ rank ≤ kFewNeighbours, by insertion in registers.
+/// Writes the kFewNeighbours smallest distances in rising order, by insertion in registers.
 template <class V, class Distance>
-TOPOREG_INLINE V select_among_few(int samples, int rank, Distance distance) {
-  V first = splat<V>(kInfinity<V>);
-  V second = first;
-  V third = first;
-  V fourth = first;
+TOPOREG_INLINE void select_few(int samples, Distance distance, V (&nearest)[kFewNeighbours]) {
+  for (V& entry : nearest) entry = splat<V>(kInfinity<V>);
   for (int i = 0; i < samples; ++i) {
     const V next = distance(i);
-    fourth = lesser(fourth, greater(third, next));
-    third = lesser(third, greater(second, next));
-    second = lesser(second, greater(first, next));
-    first = lesser(first, next);
+    for (int j = kFewNeighbours - 1; j > 0; --j) {
+      nearest[j] = lesser(nearest[j], greater(nearest[j - 1], next));
+    }
+    nearest[0] = lesser(nearest[0], next);
   }
-  if (rank <= 2) return rank == 1 ? first : second;
-  return rank == 3 ? third : fourth;
 }
 
 /// The `rank`-th smallest distance, by bisecting bit patterns, which order as distances do.
@@ -82,20 +77,31 @@ TOPOREG_INLINE V select_by_bisection(int samples, int rank, Distance distance) {
   return __builtin_bit_cast(V, low);
 }
 
+/// The ball of `radius`, given `count` distances that include all those below it.
 template <class V, class Distance>
-TOPOREG_INLINE Ball<V> enclose(const Neighbours<ScalarOf<V>>& k, Distance distance) {
-  const V radius = k.touched <= kFewNeighbours
-                       ? select_among_few<V>(k.samples, k.touched, distance)
-                       : select_by_bisection<V>(k.samples, k.touched, distance);
+TOPOREG_INLINE Ball<V> ball_of(V radius, ScalarOf<V> neighbours, int count, Distance distance) {
   V inside{};
   V squares{};
-  for (int i = 0; i < k.samples; ++i) {
+  for (int i = 0; i < count; ++i) {
     const V next = distance(i);
-    inside = next < radius ? inside + 1 : inside;
-    squares = next < radius ? squares + next * next : squares;
+    inside += next < radius ? splat<V>(1) : V{};
+    squares += next < radius ? next * next : V{};
   }
-  const V rim = k.count - inside;
-  return {radius, rim, root((squares + rim * radius * radius) * (1 / k.count))};
+  const V rim = neighbours - inside;
+  return {radius, rim, root((squares + rim * radius * radius) * (1 / neighbours))};
+}
+
+template <class V, class Distance>
+TOPOREG_INLINE Ball<V> enclose(const Neighbours<ScalarOf<V>>& k, Distance distance) {
+  if (k.touched > kFewNeighbours) {
+    const V radius = select_by_bisection<V>(k.samples, k.touched, distance);
+    return ball_of(radius, k.count, k.samples, distance);
+  }
+  V nearest[kFewNeighbours];
+  select_few(k.samples, distance, nearest);
+  V radius = nearest[0];
+  for (int j = 1; j < kFewNeighbours; ++j) radius = j < k.touched ? nearest[j] : radius;
+  return ball_of(radius, k.count, kFewNeighbours - 1, [&](int j) { return nearest[j]; });
 }
 
 /// Hands out the gradient of a DTM to the samples, which must be visited in index order.
@@ -113,10 +119,10 @@ class BallGradient {
 
   /// The c for which the next sample adds c · (query − sample) to the query's gradient.
   TOPOREG_INLINE V pull(V distance) {
-    const V part = greater(lesser(rim_, splat<V>(1)), V{}) * scale_;
-    const V result = distance < radius_ ? scale_ : (distance == radius_ ? part : V{});
-    rim_ = distance == radius_ ? rim_ - 1 : rim_;
-    return distance > floor_ ? result : V{};
+    const V part = lesser(rim_, distance == radius_ ? splat<V>(1) : V{});
+    rim_ -= part;
+    const V share = distance < radius_ ? splat<V>(1) : part;
+    return distance > floor_ ? share * scale_ : V{};
   }
 
  private:

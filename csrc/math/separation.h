@@ -148,10 +148,9 @@ struct PairOrder {
   int size;
   bool first_is_near;
 
-  /// Among equal births, near vertices are elder, then those that come first in the batch.
-  TOPOREG_INLINE int rank(int vertex) const {
-    return (vertex < split) == first_is_near ? vertex : vertex + size;
-  }
+  /// The near group. Among equal births its vertices are the elder.
+  TOPOREG_INLINE int near_begin() const { return first_is_near ? 0 : split; }
+  TOPOREG_INLINE int near_end() const { return first_is_near ? split : size; }
 };
 
 }  // namespace toporeg::math

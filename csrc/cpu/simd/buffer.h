@@ -5,6 +5,8 @@
 #include <new>
 #include <type_traits>
 
+#include "cpu/pages.h"
+
 namespace toporeg::cpu::TOPOREG_ISA {
 
 /// A fixed array that starts on a cache line. Plain data is left uninitialised.
@@ -40,6 +42,7 @@ class Buffer {
     memory_ = ::operator new(count * sizeof(T) + kLine - alignof(std::max_align_t));
     const uintptr_t padding = -reinterpret_cast<uintptr_t>(memory_) % kLine;
     data_ = reinterpret_cast<T*>(static_cast<char*>(memory_) + padding);
+    if (count * sizeof(T) >= kHugePage) prefer_huge_pages(data_, count * sizeof(T));
   }
 
   void* memory_ = nullptr;

@@ -70,11 +70,10 @@ void add_pulls(const Points<Vec<T>>& points, int64_t slot, const Points<Vec<T>>&
   for (int begin = 0; begin < points.channels; begin += kChannelBlock) {
     const int width = lesser(kChannelBlock, points.channels - begin);
     const auto row = [&](int i) { return gradient[first + i] + begin; };
-    Vec<T> sums[kChannelBlock] = {};
+    Vec<T> sums[kChannelBlock];
     Vec<T> panel[kChannelBlock];
     pack_panel<T>(rows, width, row, sums);
-    pull_panel<Spread<T>>(points.panels[slot], pivots, {pulls, 1}, begin,
-                          Points<Vec<T>>::padded(begin + width), panel);
+    pull_panel<Spread<T>>(points.panels[slot], pivots, {pulls, 1}, begin, begin + width, panel);
     for (int channel = 0; channel < width; ++channel) sums[channel] += panel[channel];
     unpack_panel<T>(rows, width, sums, row);
   }

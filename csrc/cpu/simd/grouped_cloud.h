@@ -36,7 +36,7 @@ class GroupedCloud {
   GroupedCloud(const Shape& capacity, const math::SeparationFormula<T>& formula)
       : mass_(formula.mass),
         floor_(formula.min_distance),
-        panels_(int64_t{Layout::slots(capacity.vertices)} * Points<V>::padded(capacity.channels)),
+        panels_(int64_t{Layout::slots(capacity.vertices)} * capacity.channels),
         matrix_(matrix_size(capacity.vertices)),
         reaches_(int64_t{Layout::slots(capacity.vertices)} * capacity.groups) {}
 
@@ -55,7 +55,7 @@ class GroupedCloud {
 
   int slots() const { return slots_; }
   Points<V> points() const {
-    return {{panels_.data(), Points<V>::padded(shape_.channels)}, shape_.vertices, shape_.channels};
+    return {{panels_.data(), shape_.channels}, shape_.vertices, shape_.channels};
   }
   Matrix<V> distances() const { return {matrix_.data(), Matrix<V>::stride_for(slots_)}; }
   Reach& reach(int slot, int group) const {
@@ -65,13 +65,15 @@ class GroupedCloud {
   /// Computes `distances()` and every `reach()`, with slopes of zero.
   void measure(Workers workers) {
     workers.for_each(slots_, [&](int64_t task, int) { measure_distances(longest_first(task)); });
-    workers.for_each(slots_, [&](int64_t slot, int) { measure_reaches(static_cast<int>(slot)); });
+    workers.evenly().for_each(slots_,
+                              [&](int64_t slot, int) { measure_reaches(static_cast<int>(slot)); });
   }
 
   /// Overwrites the distances with the strength by which each two points pull on each other: that
   /// of the DTMs' slopes plus that of `pulls`.
   void gather_pulls(const Pull<T>* pulls, int64_t count, Workers workers) {
-    workers.for_each(slots_, [&](int64_t slot, int) { pull_reaches(static_cast<int>(slot)); });
+    workers.evenly().for_each(slots_,
+                              [&](int64_t slot, int) { pull_reaches(static_cast<int>(slot)); });
     T* const entries = scalars(matrix_.data());
     for (int64_t i = 0; i < count; ++i) entries[pulls[i].entry] += pulls[i].strength;
     workers.for_each(slots_, [&](int64_t task, int) { add_transpose(longest_first(task)); });
@@ -80,7 +82,7 @@ class GroupedCloud {
   /// After `gather_pulls`: the gradient of one slot, for channels `begin` up to `end`.
   void gradient(int slot, int begin, int end, V* out) const {
     const Matrix<const V> column{distances()[0] + slot, distances().stride};
-    pull_panel<Layout>(points().panels[slot], points(), column, begin, Points<V>::padded(end), out);
+    pull_panel<Layout>(points().panels[slot], points(), column, begin, end, out);
   }
 
  private:

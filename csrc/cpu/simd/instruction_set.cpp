@@ -14,14 +14,13 @@ namespace {
 template <class T>
 math::Terms<double> separate(const SeparationPairs<T>& batch, Workers workers) {
   Waves waves(batch.groups, kLanes<T>, workers);
-  if (batch.channels != nullptr) {
-    OwnChannels<T> strategy(batch, waves);
-    return waves.run(strategy);
-  }
-  SharedChannels<T> strategy(batch, workers);
-  const math::Terms<double> terms = waves.run(strategy);
-  if (batch.gradient.data != nullptr) strategy.write_gradient();
-  return terms;
+  const auto run = [&](auto&& strategy) {
+    const math::Terms<double> terms = waves.run(strategy);
+    if (batch.gradient.data != nullptr) strategy.write_gradient();
+    return terms;
+  };
+  return batch.channels != nullptr ? run(OwnChannels<T>(batch, waves, workers))
+                                   : run(SharedChannels<T>(batch, workers));
 }
 
 template <class T>

@@ -16,7 +16,10 @@ class OrderedDiagram {
   using Each = typename Layout::Each;
 
   explicit OrderedDiagram(int capacity)
-      : prim_(capacity), stack_(capacity), fields_(kFields * Layout::slots(capacity)) {}
+      : frontier_(Layout::slots(capacity)),
+        steps_(capacity),
+        elder_memory_(capacity),
+        fields_(kFields * Layout::slots(capacity)) {}
 
   /// Fill in `births()` and `birth_slopes()` next.
   void start(const Tile& tile, bool first_is_near, Matrix<V> distances) {
@@ -24,35 +27,26 @@ class OrderedDiagram {
     pairs_ = tile.pairs;
     slots_ = Layout::slots(tile.size);
     distances_ = distances;
-    prim_.start(tile.size);
   }
 
   V* births() const { return field(kBirths); }
   V* birth_slopes() const { return field(kBirthSlopes); }
 
-  TOPOREG_INLINE void grow_tree(int place) {
-    const auto newest = prim_.newest();
-    const V* const birth = births();
-    const V newest_birth = splat<V>(Layout::pick(birth, slots_, newest));
-    prim_.grow(place, [=, distances = distances_, slots = slots_](int slot) {
-      const V length = Layout::pick_row(distances, slots, newest, slot);
-      return math::edge_value(newest_birth, birth[slot], length);
-    });
-  }
-
-  /// Once the tree is whole: finds each vertex's death.
-  void pair_up() {
-    for (int pair = 0; pair < pairs_; ++pair) {
-      const auto kill = [deaths = field(kDeaths), keys = killers(), pair](int vertex,
-                                                                          math::Edge<T> edge) {
-        at<Layout>(deaths, vertex, pair) = edge.value;
-        at<Layout>(keys, vertex, pair) = edge.key;
-      };
-      const int survivor = math::apply_elder_rule(
-          order_.size, stack_.data(), [&](int place) { return prim_.step(place, pair); },
-          [birth = births(), pair](int vertex) { return at<Layout>(birth, vertex, pair); },
-          [&](int vertex) { return order_.rank(vertex); }, kill);
-      kill(survivor, {});
+  /// Finds each vertex's death in `Count` diagrams of one tile, taking turns between them.
+  template <int Count>
+  static void find_deaths(OrderedDiagram* diagrams) {
+    // Groups of 16 are the usual batch, and a constant trip count unrolls their loops.
+    constexpr int kUsualSlots = Spread<T>::slots(32);
+    if (Layout::kClouds == 1 && diagrams->slots_ == kUsualSlots) {
+      grow_trees<Count>(diagrams, kUsualSlots);
+    } else {
+      grow_trees<Count>(diagrams, diagrams->slots_);
+    }
+    for (int pair = 0; pair < diagrams->pairs_; ++pair) {
+      math::ElderRule<T> rules[Count];
+      for (int i = 0; i < Count; ++i) rules[i] = diagrams[i].enter_tree(pair);
+      math::ElderRule<T>::template apply<Count>(rules);
+      for (int i = 0; i < Count; ++i) diagrams[i].record_deaths(pair, rules[i]);
     }
   }
 
@@ -64,13 +58,11 @@ class OrderedDiagram {
     eldest_[0] = first.vertex;
     eldest_[1] = second.vertex;
 
-    const int near_begin = order_.first_is_near ? 0 : order_.split;
-    const int near_end = order_.first_is_near ? order_.split : order_.size;
     V by_far_birth{};
     for (int slot = 0; slot < slots_; ++slot) {
       const Int vertex = Layout::vertices(slot);
       const auto real = (vertex < order_.size) & (Layout::clouds() < pairs_);
-      const auto near = (vertex >= near_begin) & (vertex < near_end);
+      const auto near = (vertex >= order_.near_begin()) & (vertex < order_.near_end());
       const auto inner = real & (vertex != first.vertex) & (vertex != second.vertex);
       const math::VertexLoss<V> loss =
           formula.at_vertex(births()[slot], field(kDeaths)[slot], splat<V>(far.birth), near, inner);
@@ -124,6 +116,51 @@ class OrderedDiagram {
   V* field(Field which) const { return fields_.data() + int64_t{which} * slots_; }
   Int* killers() const { return reinterpret_cast<Int*>(field(kKillers)); }
 
+  template <int Count>
+  TOPOREG_INLINE static void grow_trees(OrderedDiagram* diagrams, int slots) {
+    const int size = diagrams->order_.size;
+    const Matrix<V> distances = diagrams->distances_;
+    Prim<Layout> trees[Count];
+    for (int i = 0; i < Count; ++i) trees[i] = {size, slots, diagrams[i].frontier_.data()};
+    for (int place = 1; place < size; ++place) {
+#pragma GCC unroll 2
+      for (int i = 0; i < Count; ++i) {
+        const V* const birth = diagrams[i].births();
+        const auto newest = trees[i].newest();
+        const V newest_birth = splat<V>(Layout::pick(birth, slots, newest));
+        trees[i].offer([&](int slot) {
+          const V length = Layout::pick_row(distances, slots, newest, slot);
+          return math::edge_value(newest_birth, birth[slot], length);
+        });
+      }
+#pragma GCC unroll 2
+      for (int i = 0; i < Count; ++i) diagrams[i].steps_[place] = trees[i].join();
+    }
+  }
+
+  TOPOREG_INLINE math::ElderRule<T> enter_tree(int pair) const {
+    const math::ElderRule<T> rule = elder_memory_.rule(order_.size, order_.near_begin());
+    const V* const birth = births();
+    const math::Edge<Each>* const steps = steps_.data();
+    rule.enter(0, 0, at<Layout>(birth, 0, pair), {});
+    for (int place = 1, size = order_.size; place < size; ++place) {
+      const math::Edge<T> edge{lane(steps[place].value, pair), lane(steps[place].key, pair)};
+      const auto vertex = static_cast<int>(edge.joining_end());
+      rule.enter(place, vertex, at<Layout>(birth, vertex, pair), edge);
+    }
+    return rule;
+  }
+
+  TOPOREG_INLINE void record_deaths(int pair, const math::ElderRule<T> rule) const {
+    V* const deaths = field(kDeaths);
+    Int* const keys = killers();
+    for (int vertex = 0, size = order_.size; vertex < size; ++vertex) {
+      const math::Edge<T> edge = rule.killer(vertex);
+      at<Layout>(deaths, vertex, pair) = edge.value;
+      at<Layout>(keys, vertex, pair) = edge.key;
+    }
+  }
+
   Eldest eldest_between(int begin, int end) const {
     const auto birth_within = [&](int slot) {
       const Int vertex = Layout::vertices(slot);
@@ -142,8 +179,9 @@ class OrderedDiagram {
     return {birth, least<Layout>(vertex)};
   }
 
-  Prim<Layout> prim_;
-  Buffer<math::Component<T>> stack_;
+  Buffer<math::Edge<V>> frontier_;
+  Buffer<math::Edge<Each>> steps_;
+  ElderMemory<T> elder_memory_;
   Buffer<V> fields_;
   IntOf<Each> eldest_[2] = {};
   Matrix<V> distances_{};

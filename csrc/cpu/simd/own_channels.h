@@ -1,8 +1,9 @@
 // The separation loss when each pair has channels, and so distances, of its own.
 #pragma once
 
-#include <bit>
+#include <array>
 
+#include "cpu/simd/channel_columns.h"
 #include "cpu/simd/grouped_cloud.h"
 #include "cpu/simd/pair_topology.h"
 #include "cpu/simd/waves.h"
@@ -27,10 +28,10 @@ class OwnChannels {
           pulls(int64_t{Layout::kClouds} * 2 * capacity) {}
   };
 
-  OwnChannels(const SeparationPairs<T>& batch, const Waves& waves)
+  OwnChannels(const SeparationPairs<T>& batch, const Waves& waves, Workers workers)
       : batch_(batch),
+        columns_(batch, waves.threads(), workers),
         widest_(batch.channels->widest_union()),
-        stride_(Points<V>::padded(widest_)),
         largest_output_(greater(output_size<Spread<T>>(waves.largest_size()),
                                 output_size<Stacked<T>>(waves.largest_stacked_size()))),
         room_(waves.threads() == 1
@@ -52,7 +53,7 @@ class OwnChannels {
     const int starts[] = {0, tile.split, tile.size};
     const int channels = unite_channels(job);
     cloud.reshape({tile.size, channels, 2}, starts);
-    gather<Layout>(job, cloud.points());
+    gather(Layout{}, job, cloud.points());
     cloud.measure(workers);
 
     V* const gaps = scratch.topology.gaps();
@@ -72,7 +73,7 @@ class OwnChannels {
       cloud.reach(slot, 1).slope = -gaps[slot];
     }
     cloud.gather_pulls(scratch.pulls.data(), next - scratch.pulls.data(), workers);
-    workers.for_each(cloud.slots(), [&](int64_t slot, int) {
+    workers.evenly().for_each(cloud.slots(), [&](int64_t slot, int) {
       cloud.gradient(static_cast<int>(slot), 0, channels, gradient<Layout>(job)[slot]);
     });
     return terms;
@@ -81,17 +82,23 @@ class OwnChannels {
   void commit(const Job* jobs, int count, Workers workers) {
     used_ = 0;
     if (batch_.gradient.data == nullptr) return;
-    const auto owners = static_cast<int>(std::bit_floor(static_cast<unsigned>(workers.count())));
-    workers.for_each(owners, [&](int64_t owner, int) {
+    workers.evenly().for_each(columns_.owners(), [&](int64_t owner, int) {
       for (const Job* job = jobs; job < jobs + count; ++job) {
-        if (job->tile.stacked) {
-          scatter<Stacked<T>>(*job, static_cast<int>(owner), owners);
-        } else {
-          scatter<Spread<T>>(*job, static_cast<int>(owner), owners);
+        for (int pair = 0; pair < job->tile.pairs; ++pair) {
+          for (const Part& part : parts(job->tile, pair)) {
+            if (columns_.owner(part.group) != owner) continue;
+            if (job->tile.stacked) {
+              scatter(Stacked<T>{}, *job, pair, part);
+            } else {
+              scatter(Spread<T>{}, *job, pair, part);
+            }
+          }
         }
       }
     });
   }
+
+  void write_gradient() const { columns_.write_gradient(); }
 
  private:
   /// A thread's share of a wave, which should stay in its cache until it is committed.
@@ -107,7 +114,7 @@ class OwnChannels {
 
   template <class Layout>
   int64_t output_size(int vertices) const {
-    return lists_size<Layout>() + int64_t{Layout::slots(vertices)} * stride_;
+    return lists_size<Layout>() + int64_t{Layout::slots(vertices)} * widest_;
   }
 
   int* channel_list(const Job& job, int pair) const {
@@ -116,7 +123,7 @@ class OwnChannels {
 
   template <class Layout>
   Matrix<V> gradient(const Job& job) const {
-    return {&outputs_[job.output + lists_size<Layout>()], stride_};
+    return {&outputs_[job.output + lists_size<Layout>()], widest_};
   }
 
   /// Fills in the job's channel lists and returns the longest one's length.
@@ -130,50 +137,86 @@ class OwnChannels {
     return longest;
   }
 
-  /// Channel 0 of a vertex; each further channel is one vector on.
-  template <class Layout>
-  static T* first_channel(Matrix<V> panels, int vertex, int pair) {
-    const auto index = static_cast<unsigned>(vertex);
-    return &at<Layout>(panels[index / Layout::kSlotVertices], index % Layout::kSlotVertices, pair);
+  /// One of the two groups of a pair, and its vertices.
+  struct Part {
+    int group;
+    int begin;
+    int end;
+  };
+
+  static std::array<Part, 2> parts(const Tile& tile, int pair) {
+    return {{{tile.first[pair], 0, tile.split}, {tile.second[pair], tile.split, tile.size}}};
   }
 
-  template <class Layout>
-  void gather(const Job& job, const Points<V>& points) const {
-    const int64_t size = Layout::slots(points.count) * points.panels.stride;
-    for (int64_t i = 0; i < size; ++i) points.panels.data[i] = V{};
-    for (int pair = 0; pair < job.tile.pairs; ++pair) {
-      const PairRows rows(batch_.groups, job.tile, pair);
-      const int* const channels = channel_list(job, pair) + 1;
-      const int count = channels[-1];
-      for (int vertex = 0; vertex < points.count; ++vertex) {
-        const T* const from = batch_.features[batch_.groups.rows[rows[vertex]]];
-        T* const to = first_channel<Layout>(points.panels, vertex, pair);
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < count; ++i) to[i * kLanes<T>] = from[channels[i]];
+  void gather(Spread<T> /*layout*/, const Job& job, const Points<V>& points) const {
+    const int* const columns = channel_list(job, 0) + 1;
+    const int channels = points.channels;
+    for (const Part& part : parts(job.tile, 0)) {
+      const Matrix<const T> from = columns_.values(part.group);
+      for (int slot = part.begin / kLanes<T>; slot < Spread<T>::slots(part.end); ++slot) {
+        const int row = slot * kLanes<T> - part.begin;
+        V* const panel = points.panels[slot];
+        if (row >= 0) {
+          for (int i = 0; i < channels; ++i) panel[i] = load(from[columns[i]] + row);
+        } else {
+          const auto mine = Spread<T>::vertices(slot) >= part.begin;
+          for (int i = 0; i < channels; ++i)
+            panel[i] = mine ? load(from[columns[i]] + row) : panel[i];
+        }
       }
     }
   }
 
-  /// Adds the job's gradient to the batch's, in every row that `owner` owns.
-  template <class Layout>
-  void scatter(const Job& job, int owner, int owners) const {
+  void gather(Stacked<T> /*layout*/, const Job& job, const Points<V>& points) const {
+    for (int64_t i = 0; i < points.count * points.panels.stride; ++i) points.panels.data[i] = V{};
     for (int pair = 0; pair < job.tile.pairs; ++pair) {
-      const PairRows rows(batch_.groups, job.tile, pair);
-      const int* const channels = channel_list(job, pair) + 1;
-      const int count = channels[-1];
-      for (int vertex = 0; vertex < job.tile.size; ++vertex) {
-        if ((rows[vertex] & (owners - 1)) != owner) continue;
-        const T* const from = first_channel<Layout>(gradient<Layout>(job), vertex, pair);
-        T* const to = batch_.gradient[batch_.groups.rows[rows[vertex]]];
+      const int* const columns = channel_list(job, pair) + 1;
+      const int channels = columns[-1];
+      for (const Part& part : parts(job.tile, pair)) {
+        const Matrix<const T> from = columns_.values(part.group);
+        for (int vertex = part.begin; vertex < part.end; ++vertex) {
+          V* const panel = points.panels[vertex];
 #pragma GCC unroll 4
-        for (int64_t i = 0; i < count; ++i) to[channels[i]] += from[i * kLanes<T>];
+          for (int i = 0; i < channels; ++i) {
+            at<Stacked<T>>(panel, i, pair) = from[columns[i]][vertex - part.begin];
+          }
+        }
+      }
+    }
+  }
+
+  void scatter(Spread<T> /*layout*/, const Job& job, int /*pair*/, const Part& part) const {
+    const int* const columns = channel_list(job, 0) + 1;
+    const int channels = columns[-1];
+    const Matrix<T> to = columns_.gradient(part.group);
+    for (int slot = part.begin / kLanes<T>; slot < Spread<T>::slots(part.end); ++slot) {
+      const int row = slot * kLanes<T> - part.begin;
+      const auto vertex = Spread<T>::vertices(slot);
+      const auto mine = (vertex >= part.begin) & (vertex < part.end);
+      const V* const panel = gradient<Spread<T>>(job)[slot];
+      for (int i = 0; i < channels; ++i) {
+        T* const sum = to[columns[i]] + row;
+        store(sum, load(sum) + (mine ? panel[i] : V{}));
+      }
+    }
+  }
+
+  void scatter(Stacked<T> /*layout*/, const Job& job, int pair, const Part& part) const {
+    const int* const columns = channel_list(job, pair) + 1;
+    const int channels = columns[-1];
+    const Matrix<T> to = columns_.gradient(part.group);
+    for (int vertex = part.begin; vertex < part.end; ++vertex) {
+      const V* const panel = gradient<Stacked<T>>(job)[vertex];
+#pragma GCC unroll 4
+      for (int i = 0; i < channels; ++i) {
+        to[columns[i]][vertex - part.begin] += at<Stacked<T>>(panel, i, pair);
       }
     }
   }
 
   const SeparationPairs<T>& batch_;
+  ChannelColumns<T> columns_;
   int widest_;
-  int stride_;
   int64_t largest_output_;
   int64_t room_;
   int64_t used_ = 0;

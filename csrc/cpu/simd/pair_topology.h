@@ -33,7 +33,7 @@ class PairTopology {
         diagrams_[order].birth_slopes()[slot] = births.slope[order];
       }
     }
-    if (tile.size > 2) find_deaths(tile.size, workers);  // Otherwise no vertex is inner.
+    if (tile.size > 2) find_deaths(workers);  // Otherwise no vertex is inner.
 
     math::Terms<V> sums{};
     for (int order = 0; order < orders_; ++order) diagrams_[order].score(formula_, sums);
@@ -55,17 +55,14 @@ class PairTopology {
   }
 
  private:
-  void find_deaths(int size, Workers workers) {
-    // A thread with both orders alternates between them, so that their latencies overlap.
-    const int teams = lesser(workers.count(), orders_);
-    workers.for_each(teams, [&](int64_t team, int) {
-      for (int place = 1; place < size; ++place) {
-        for (int64_t order = team; order < orders_; order += teams) {
-          diagrams_[order].grow_tree(place);
-        }
-      }
-      for (int64_t order = team; order < orders_; order += teams) diagrams_[order].pair_up();
-    });
+  void find_deaths(Workers workers) {
+    if (orders_ == 2 && workers.count() == 1) {
+      OrderedDiagram<Layout>::template find_deaths<2>(diagrams_);
+    } else {
+      workers.for_each(orders_, [&](int64_t order, int) {
+        OrderedDiagram<Layout>::template find_deaths<1>(diagrams_ + order);
+      });
+    }
   }
 
   math::SeparationFormula<T> formula_;

@@ -10,48 +10,59 @@
 
 namespace toporeg::cpu::TOPOREG_ISA {
 
-/// Register tiles are a multiple of this wide.
-inline constexpr int kChannelStep = 5;
+/// The channels in a register tile of the gradient. Each takes two registers.
+inline constexpr int kTileChannels = kRegisters == 16 ? 7 : 10;
 
-/// Gradients are computed this many channels at a time, so that those stay in the cache. It is a
-/// multiple of every tile's and every vector's width.
-inline constexpr int kChannelBlock = 80;
+/// Gradients are computed this many channels at a time, so that those stay in the cache.
+inline constexpr int kChannelBlock = kTileChannels * 8;
 
-/// Row s of `panels` holds the channels of slot s, padded with zeros to `kChannelStep`.
+/// Row s of `panels` holds the channels of slot s.
 template <class V>
 struct Points {
   Matrix<V> panels;
   int count;
   int channels;
-
-  static constexpr int padded(int channels) { return round_up(channels, kChannelStep); }
 };
 
 /// Transposes one slot's worth of rows into `panel`. `row(i)` points at the row of lane i.
+/// Lanes past `rows`, which is positive, repeat the first.
 template <class T, class Row>
 void pack_panel(int rows, int channels, Row row, Vec<T>* panel) {
-  const int padded = Points<Vec<T>>::padded(channels);
-  for (int start = 0; start < channels; start += kLanes<T>) {
+  const T* from[kLanes<T>];
+  for (int i = 0; i < kLanes<T>; ++i) from[i] = row(i < rows ? i : 0);
+  int start = 0;
+  for (; start + kLanes<T> <= channels; start += kLanes<T>) {
     Vec<T> square[kLanes<T>];
-    for (int i = 0; i < kLanes<T>; ++i) {
-      square[i] = i < rows ? load_up_to(row(i) + start, channels - start) : Vec<T>{};
-    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes<T>; ++i) square[i] = load(from[i] + start);
     transpose<kLanes<T>>(square);
-    for (int i = 0; i < lesser(kLanes<T>, channels - start); ++i) panel[start + i] = square[i];
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes<T>; ++i) panel[start + i] = square[i];
   }
-  for (int channel = channels; channel < padded; ++channel) panel[channel] = Vec<T>{};
+  for (; start < channels; ++start) {
+    for (int i = 0; i < kLanes<T>; ++i) scalars(panel + start)[i] = from[i][start];
+  }
 }
 
-/// The inverse of `pack_panel`. `panel` may be read up to the next multiple of the lanes.
+/// The inverse of `pack_panel`.
 template <class T, class Row>
 void unpack_panel(int rows, int channels, const Vec<T>* panel, Row row) {
-  for (int start = 0; start < channels; start += kLanes<T>) {
+  T* to[kLanes<T>];
+  rows = lesser(rows, kLanes<T>);
+  for (int i = 0; i < kLanes<T>; ++i) to[i] = row(i < rows ? i : 0);
+  int start = 0;
+  for (; start + kLanes<T> <= channels; start += kLanes<T>) {
     Vec<T> square[kLanes<T>];
+#pragma GCC unroll 16
     for (int i = 0; i < kLanes<T>; ++i) square[i] = panel[start + i];
     transpose<kLanes<T>>(square);
-    for (int i = 0; i < lesser(kLanes<T>, rows); ++i) {
-      store_up_to(row(i) + start, channels - start, square[i]);
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes<T>; ++i) {
+      if (i < rows) store(to[i] + start, square[i]);
     }
+  }
+  for (; start < channels; ++start) {
+    for (int i = 0; i < rows; ++i) to[i][start] = scalars(panel + start)[i];
   }
 }
 
@@ -62,9 +73,8 @@ class ScaledPoints {
   using V = Vec<T>;
 
   ScaledPoints(Rows<const T> rows, T scale)
-      : memory_(int64_t{Spread<T>::slots(static_cast<int>(rows.count))} *
-                Points<V>::padded(static_cast<int>(rows.width))),
-        points_{{memory_.data(), Points<V>::padded(static_cast<int>(rows.width))},
+      : memory_(int64_t{Spread<T>::slots(static_cast<int>(rows.count))} * rows.width),
+        points_{{memory_.data(), rows.width},
                 static_cast<int>(rows.count),
                 static_cast<int>(rows.width)} {
     for (int slot = 0; slot < Spread<T>::slots(points_.count); ++slot) {
@@ -123,17 +133,20 @@ TOPOREG_INLINE void pull_tile(const V* panel, const Points<V>& pivots, int first
 }
 
 /// out[c − begin] = Σᵤ pulls[u] · (panel[c] − channel c of pivot u), for begin ≤ c < end.
-/// `pulls` is a column; `begin` and `end` are multiples of `kChannelStep`.
-template <class Layout, class V = typename Layout::V>
+/// `pulls` is a column.
+template <class Layout, int Width = kTileChannels, class V = typename Layout::V>
 void pull_panel(const V* panel, const Points<V>& pivots, Matrix<const V> pulls, int begin, int end,
                 V* out) {
-  constexpr int kWidest = kRegisters / 16 * kChannelStep;
+  // A narrow tile takes as long as one that fills the pipelines, so the tiles are made even.
   int channel = begin;
-  for (; channel + kWidest <= end; channel += kWidest) {
-    pull_tile<Layout, kWidest>(panel, pivots, channel, pulls, out + channel - begin);
+  while (channel < end && end - channel > (Width - 1) * divide_up(end - channel, Width)) {
+    pull_tile<Layout, Width>(panel, pivots, channel, pulls, out + channel - begin);
+    channel += Width;
   }
-  if (channel < end) {
-    pull_tile<Layout, kChannelStep>(panel, pivots, channel, pulls, out + channel - begin);
+  if constexpr (Width > 1) {
+    if (channel < end) {
+      pull_panel<Layout, Width - 1>(panel, pivots, pulls, channel, end, out + channel - begin);
+    }
   }
 }
 

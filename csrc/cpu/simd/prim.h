@@ -2,14 +2,14 @@
 
 #include "cpu/simd/buffer.h"
 #include "cpu/simd/layout.h"
-#include "math/filtration.h"
+#include "math/elder_rule.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {
 
-/// Prim's algorithm on complete graphs, from vertex 0, one step per call.
+/// Prim's algorithm on complete graphs, from vertex 0. Any edge values, even NaN, give a tree.
 ///
-/// A step is a chain of dependent instructions, so callers alternate between several trees. Any
-/// edge values, even NaN, give a valid tree.
+/// A step is `offer` and then `join`, each a chain of dependent instructions. They are separate so
+/// that callers can take turns between trees.
 template <class Layout>
 class Prim {
  public:
@@ -19,62 +19,76 @@ class Prim {
   using Each = typename Layout::Each;
   using Edge = math::Edge<V>;
 
-  explicit Prim(int capacity) : frontier_(Layout::slots(capacity)), steps_(capacity) {}
+  Prim() = default;
 
-  void start(int vertices) {
-    slots_ = Layout::slots(vertices);
-    newest_ = IntOf<Each>{};
+  /// `frontier` has room for the slots of `vertices`.
+  TOPOREG_INLINE Prim(int vertices, int slots, Edge* frontier)
+      : frontier_(frontier), slots_(slots) {
     for (int slot = 0; slot < slots_; ++slot) {
       const Int vertex = Layout::vertices(slot);
-      const Edge closed = Edge::never();
-      frontier_[slot] = {closed.value,
-                         vertex < vertices ? Edge::key_of(ScalarOf<Int>{0}, vertex) : closed.key};
+      frontier_[slot] = {close(splat<V>(kInfinity<V>), vertex >= vertices),
+                         Edge::key_of(ScalarOf<Int>{0}, vertex)};
     }
   }
 
   /// The vertex that joined the tree last.
   IntOf<Each> newest() const { return newest_; }
 
-  /// Adds the `place`-th vertex. `values(slot)` gives the edges from `newest()` to a slot.
+  /// `values(slot)` gives the edges from `newest()` to a slot.
   template <class Values>
-  TOPOREG_INLINE void grow(int place, Values values) {
-    const Edge closed = Edge::never();
-    const IntOf<Each> newest = newest_;
-    const int slots = slots_;
-    Edge* const frontier = frontier_.data();
-
-    V lightest = closed.value;
-    for (int slot = 0; slot < slots; ++slot) {
-      const Int vertex = Layout::vertices(slot);
-      const Edge known = frontier[slot];
+  TOPOREG_INLINE void offer(Values values) {
+    const Int newest = splat<Int>(newest_);
+    V lightest = splat<V>(kInfinity<V>);
+    Int vertex = Layout::vertices(0);
+#pragma GCC unroll 4
+    for (int slot = 0; slot < slots_; ++slot, vertex += Layout::kSlotVertices) {
+      const Edge known = frontier_[slot];
       const Edge offered{values(slot), Edge::key_of(newest, vertex)};
-      const auto better = offered.before(known);
-      const auto in_tree = (known.key == closed.key) | (vertex == newest);
-      const V value = in_tree ? closed.value : lesser(known.value, offered.value);
-      frontier[slot] = {value, in_tree ? closed.key : (better ? offered.key : known.key)};
+      const V value = close(lesser(known.value, offered.value), vertex == newest);
+      frontier_[slot] = {value, offered.before(known) ? offered.key : known.key};
       lightest = lesser(lightest, value);
     }
-
-    const Each value = least<Layout>(lightest);
-    Int first = closed.key;
-    for (int slot = 0; slot < slots; ++slot) {
-      first = frontier[slot].value == value ? lesser(first, frontier[slot].key) : first;
-    }
-    const math::Edge<Each> step{value, least<Layout>(first)};
-    steps_[place] = step;
-    newest_ = step.joining_end();
+    lightest_ = least<Layout>(lightest);
   }
 
-  /// The edge by which the `place`-th vertex of `cloud` joined.
-  math::Edge<T> step(int place, int cloud) const {
-    return {lane(steps_[place].value, cloud), lane(steps_[place].key, cloud)};
+  /// Adds the next vertex, and returns the edge by which it joins.
+  TOPOREG_INLINE math::Edge<Each> join() {
+    const Int none = splat<Int>(math::kLargest<Int>);
+    Int first = none;
+#pragma GCC unroll 4
+    for (int slot = 0; slot < slots_; ++slot) {
+      first = lesser(first, frontier_[slot].value == lightest_ ? frontier_[slot].key : none);
+    }
+    const math::Edge<Each> step{lightest_, least<Layout>(first)};
+    newest_ = step.joining_end();
+    return step;
   }
 
  private:
-  Buffer<Edge> frontier_;  // The lightest edge from the tree to each vertex outside it.
-  Buffer<math::Edge<Each>> steps_;
+  /// A vertex in the tree has the value NaN, which no comparison selects and `lesser` keeps.
+  TOPOREG_INLINE static V close(V value, Int mask) {
+    return __builtin_bit_cast(V, __builtin_bit_cast(Int, value) | mask);
+  }
+
+  Edge* frontier_;  // The lightest edge from the tree to each vertex.
+  int slots_;
   IntOf<Each> newest_{};
-  int slots_ = 0;
+  Each lightest_{};
+};
+
+/// Room for `math::ElderRule` on one tree.
+template <class T>
+class ElderMemory {
+ public:
+  explicit ElderMemory(int capacity) : runs_(capacity + 2), killers_(capacity) {}
+
+  math::ElderRule<T> rule(int count, int first) const {
+    return {count, first, runs_.data(), killers_.data()};
+  }
+
+ private:
+  Buffer<typename math::ElderRule<T>::Run> runs_;
+  Buffer<typename math::ElderRule<T>::Wide> killers_;
 };
 
 }  // namespace toporeg::cpu::TOPOREG_ISA

@@ -21,13 +21,16 @@ void rips(const RipsCloud<T>& cloud) {
   }
   const auto birth = [&](int64_t vertex) { return scalars(births.data())[vertex]; };
 
-  Prim<Spread<T>> prim(count);
-  prim.start(count);
+  const Buffer<math::Edge<V>> frontier(slots);
+  const ElderMemory<T> elder_memory(count);
+  const math::ElderRule<T> rule = elder_memory.rule(count, 0);
+  Prim<Spread<T>> prim(count, slots, frontier.data());
+  rule.enter(0, 0, birth(0), {});
   for (int place = 1; place < count; ++place) {
     const auto newest = static_cast<unsigned>(prim.newest());
     const V* const pivots = points->panels[newest / kLanes<T>];
     const V newest_birth = splat<V>(birth(newest));
-    prim.grow(place, [&](int slot) {
+    prim.offer([&](int slot) {
       V length;
       block_distances<Spread<T>, 1>(points->panels[slot], pivots, newest % kLanes<T>,
                                     points->channels, &length);
@@ -35,21 +38,18 @@ void rips(const RipsCloud<T>& cloud) {
       return cloud.weights == nullptr ? length
                                       : math::edge_value(newest_birth, births[slot], length);
     });
+    const math::Edge<T> edge = prim.join();
+    rule.enter(place, static_cast<int>(prim.newest()), birth(prim.newest()), edge);
   }
 
-  const auto kill = [&](int64_t vertex, T death, int64_t u, int64_t v) {
-    cloud.deaths[vertex] = death;
-    cloud.killers[2 * vertex] = u;
-    cloud.killers[2 * vertex + 1] = v;
-  };
-  const Buffer<math::Component<T>> stack(count);
-  const int survivor = math::apply_elder_rule(
-      count, stack.data(), [&](int place) { return prim.step(place, 0); }, birth,
-      [](int vertex) { return vertex; },
-      [&](int vertex, math::Edge<T> edge) {
-        kill(vertex, edge.value, edge.lower_end(), edge.higher_end());
-      });
-  kill(survivor, kInfinity<T>, -1, -1);
+  math::ElderRule<T>::template apply<1>(&rule);
+  for (int64_t vertex = 0; vertex < count; ++vertex) {
+    const math::Edge<T> edge = rule.killer(static_cast<int>(vertex));
+    const bool survives = edge.key == 0;
+    cloud.deaths[vertex] = edge.value;
+    cloud.killers[2 * vertex] = survives ? -1 : edge.lower_end();
+    cloud.killers[2 * vertex + 1] = survives ? -1 : edge.higher_end();
+  }
 }
 
 }  // namespace toporeg::cpu::TOPOREG_ISA

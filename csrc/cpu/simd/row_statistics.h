@@ -16,11 +16,11 @@ bool all_finite(const T* values, int64_t count) {
 
 template <class T>
 bool rows_are_finite(Rows<const T> features, const Groups& groups, Workers workers) {
-  const int rows = groups.starts[groups.count()];
+  const int rows = groups.counted();
   workers = workers.worth(rows * features.width / 16);
   const Buffer<bool> finite(workers.count());
   for (int worker = 0; worker < workers.count(); ++worker) finite[worker] = true;
-  workers.for_each(rows, [&](int64_t row, int worker) {
+  workers.evenly().for_each(rows, [&](int64_t row, int worker) {
     if (!all_finite(features[groups.rows[row]], features.width)) finite[worker] = false;
   });
   for (int worker = 1; worker < workers.count(); ++worker) finite[0] &= finite[worker];
@@ -33,7 +33,7 @@ void choose_channels(Rows<const T> features, const Groups& groups, ChannelSets& 
                      Workers workers) {
   constexpr int kBlock = 512;
   const int64_t width = features.width;
-  const int rows = groups.starts[groups.count()];
+  const int rows = groups.counted();
   workers = workers.worth(rows * width / 8 + groups.count() * (300 + width));
 
   const Buffer<double> memory((groups.count() + 1 + workers.count()) * width);

@@ -21,7 +21,8 @@ class SharedChannels {
     PairTopology<Layout> topology;
 
     Scratch(int capacity, const SharedChannels& strategy)
-        : distances(GroupedCloud<Layout>::matrix_size(capacity)),
+        : distances(strategy.is_one_pair<Layout>() ? 0
+                                                   : GroupedCloud<Layout>::matrix_size(capacity)),
           topology(capacity, strategy.batch_.formula, strategy.batch_.orders) {}
   };
 
@@ -29,16 +30,15 @@ class SharedChannels {
   SharedChannels(const SeparationPairs<T>& batch, Workers workers)
       : batch_(batch),
         groups_(batch.groups),
-        shape_{groups_.starts[groups_.count()], static_cast<int>(batch.features.width),
-               groups_.count()},
-        workers_(workers.worth(int64_t{shape_.vertices} * shape_.vertices * (shape_.channels + 64) /
-                               128)),
+        shape_{groups_.counted(), static_cast<int>(batch.features.width), groups_.count()},
+        workers_(workers.worth(int64_t{shape_.vertices} * shape_.vertices * (shape_.channels + 32) /
+                               32)),
         cloud_(shape_, batch.formula),
         pulls_(batch.gradient.data == nullptr
                    ? 0
                    : batch.orders * (groups_.pair_rows - 2 * groups_.pairs)) {
     cloud_.reshape(shape_, &groups_.starts[0]);
-    workers_.for_each(cloud_.slots(), [&](int64_t slot, int) {
+    workers_.evenly().for_each(cloud_.slots(), [&](int64_t slot, int) {
       const int first = static_cast<int>(slot) * kLanes<T>;
       pack_panel<T>(
           shape_.vertices - first, shape_.channels,
@@ -57,9 +57,11 @@ class SharedChannels {
   template <class Layout>
   math::Terms<double> solve(const Job& job, Scratch<Layout>& scratch, Workers workers) const {
     const Tile& tile = job.tile;
-    const Matrix<V> distances{scratch.distances.data(),
-                              Matrix<V>::stride_for(Layout::slots(tile.size))};
-    if (tile.size > 2) copy_distances(Layout{}, tile, distances, workers);
+    Matrix<V> distances = cloud_.distances();
+    if (!is_one_pair<Layout>() && tile.size > 2) {
+      distances = {scratch.distances.data(), Matrix<V>::stride_for(Layout::slots(tile.size))};
+      copy_distances(Layout{}, tile, distances, workers);
+    }
 
     V* const gaps = scratch.topology.gaps();
     for (int slot = 0; slot < Layout::slots(tile.size); ++slot) gaps[slot] = V{};
@@ -91,15 +93,16 @@ class SharedChannels {
   /// Once all tiles are solved: writes the gradient of the counted rows.
   void write_gradient() {
     const int slots = cloud_.slots();
-    workers_.for_each(slots, [&](int64_t slot, int) { fill_own_slopes(static_cast<int>(slot)); });
+    workers_.evenly().for_each(slots,
+                               [&](int64_t slot, int) { fill_own_slopes(static_cast<int>(slot)); });
     cloud_.gather_pulls(pulls_.data(), pull_count_, workers_);
     const int64_t blocks = divide_up(shape_.channels, kChannelBlock);
-    workers_.for_each(blocks * slots, [&](int64_t task, int) {
+    workers_.evenly().for_each(blocks * slots, [&](int64_t task, int) {
       const auto slot = static_cast<int>(task % slots);
       const int begin = static_cast<int>(task / slots) * kChannelBlock;
       const int end = lesser(begin + kChannelBlock, shape_.channels);
       const int first = slot * kLanes<T>;
-      V panel[kChannelBlock] = {};
+      V panel[kChannelBlock];
       cloud_.gradient(slot, begin, end, panel);
       unpack_panel<T>(shape_.vertices - first, end - begin, panel,
                       [&](int i) { return batch_.gradient[groups_.rows[first + i]] + begin; });
@@ -107,6 +110,12 @@ class SharedChannels {
   }
 
  private:
+  /// Then the batch's distances are the pair's.
+  template <class Layout>
+  bool is_one_pair() const {
+    return Layout::kClouds == 1 && shape_.groups == 2;
+  }
+
   typename Cloud::Reach& reach(unsigned row, int group) const {
     return cloud_.reach(static_cast<int>(row / kLanes<T>), group);
   }
@@ -123,7 +132,7 @@ class SharedChannels {
     const PairRows rows(groups_, tile, 0);
     const Matrix<V> distances = cloud_.distances();
     const int slots = Spread<T>::slots(tile.size);
-    workers.for_each(tile.size, [&](int64_t vertex, int) {
+    workers.evenly().for_each(tile.size, [&](int64_t vertex, int) {
       const T* const from = scalars(distances[rows[static_cast<int>(vertex)]]);
       for (int slot = 0; slot < slots; ++slot) {
         // The second group follows the first, so both reads start within the row.

@@ -34,6 +34,8 @@ inline constexpr int kRegisters = 16;
 template <class T>
 struct VectorOf {
   using Type [[gnu::vector_size(kVectorBytes)]] = T;
+  // Unlike memcpy, a store through this is known to change nothing but values of T.
+  using Unaligned [[gnu::vector_size(kVectorBytes), gnu::aligned(sizeof(T))]] = T;
 };
 
 template <class T>
@@ -64,9 +66,12 @@ TOPOREG_INLINE auto* scalars(V* vectors) {
 
 template <class T>
 TOPOREG_INLINE Vec<T> load(const T* from) {
-  Vec<T> result;
-  std::memcpy(&result, from, sizeof(result));
-  return result;
+  return *reinterpret_cast<const typename VectorOf<T>::Unaligned*>(from);
+}
+
+template <class T>
+TOPOREG_INLINE void store(T* to, Vec<T> value) {
+  *reinterpret_cast<typename VectorOf<T>::Unaligned*>(to) = value;
 }
 
 /// Reads no more than `count` values, and fills any further lanes with zero.
@@ -81,7 +86,7 @@ TOPOREG_INLINE Vec<T> load_up_to(const T* from, int64_t count) {
 template <class T>
 TOPOREG_INLINE void store_up_to(T* to, int64_t count, Vec<T> value) {
   if (count >= kLanes<T>) {
-    std::memcpy(to, &value, sizeof(value));
+    store(to, value);
   } else {
     std::memcpy(to, &value, count * sizeof(T));
   }

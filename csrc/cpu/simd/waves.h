@@ -44,7 +44,7 @@ class Waves {
                     ? workers
                     : Workers(1)),
         across_(within_.count() > 1 ? Workers(1)
-                                    : workers.worth(groups.pair_work / 3 + 15 * groups.pair_rows)) {
+                                    : workers.worth(2 * groups.pair_work + 25 * groups.pair_rows)) {
   }
 
   int largest_size() const { return queue_.largest_size(); }
