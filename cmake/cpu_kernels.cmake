@@ -2,8 +2,10 @@ set(toporeg_instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND toporeg_instruction_sets avx2 avx512)
 endif()
-set(toporeg_avx2_flags -mavx2 -mfma)
-set(toporeg_avx512_flags -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
+set(toporeg_baseline_flags -DTOPOREG_VECTOR_BYTES=16)
+set(toporeg_avx2_flags -DTOPOREG_VECTOR_BYTES=32 -mavx2 -mfma)
+set(toporeg_avx512_flags -DTOPOREG_VECTOR_BYTES=64 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
+                         -mprefer-vector-width=512)
 
 # The object library `name`_`set`: the vectorised kernels for one instruction set.
 function(toporeg_add_instruction_set name set)
@@ -26,7 +28,9 @@ function(toporeg_add_cpu_kernels name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/csrc)
   target_compile_options(${name} PUBLIC ${ARGN})
   target_link_options(${name} PUBLIC ${ARGN})
-  target_link_libraries(${name} PRIVATE OpenMP::OpenMP_CXX)
+  # By flag and not by path: at run time this must be the OpenMP library that PyTorch brings.
+  target_compile_options(${name} PRIVATE -fopenmp)
+  target_link_options(${name} INTERFACE -fopenmp)
   foreach(set IN LISTS toporeg_instruction_sets)
     toporeg_add_instruction_set(${name} ${set} ${ARGN})
   endforeach()

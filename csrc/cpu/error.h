@@ -5,7 +5,7 @@
 
 namespace toporeg::cpu {
 
-/// Throws std::invalid_argument, which Python sees as ValueError, with `parts` as its message.
+/// Throws std::invalid_argument with `parts` as its message.
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {
   if (condition) [[likely]]

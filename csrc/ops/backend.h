@@ -7,6 +7,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <optional>
+#include <stdexcept>
 #include <tuple>
 
 namespace toporeg::ops {
@@ -51,11 +52,19 @@ class Dense {
   Tensor tensor_;
 };
 
-/// Returns `body.operator()<T>()` for the scalar type T of `input`.
+/// Calls `body.operator()<T>()` for the scalar type T of `input`. The kernels know nothing of
+/// PyTorch, so their complaints become its ValueError here.
 template <class Body>
-auto for_type_of(const Tensor& input, const Body& body) {
-  return input.scalar_type() == at::kDouble ? body.template operator()<double>()
-                                            : body.template operator()<float>();
+void for_type_of(const Tensor& input, const Body& body) {
+  try {
+    if (input.scalar_type() == at::kDouble) {
+      body.template operator()<double>();
+    } else {
+      body.template operator()<float>();
+    }
+  } catch (const std::invalid_argument& error) {
+    C10_THROW_ERROR(ValueError, error.what());
+  }
 }
 
 }  // namespace toporeg::ops

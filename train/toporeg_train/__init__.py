@@ -1,0 +1,1 @@
+"""Training and the `toporeg` command. They need the `train` extra."""

@@ -1,4 +1,4 @@
-// Compiled once per instruction set, with TOPOREG_ISA defined as its name.
+// Compiled once per instruction set, which defines TOPOREG_ISA, its name, and TOPOREG_VECTOR_BYTES.
 #include "cpu/simd/dtm.h"
 #include "cpu/simd/own_channels.h"
 #include "cpu/simd/rips.h"

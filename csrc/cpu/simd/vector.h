@@ -20,16 +20,8 @@ using math::lesser;
 using math::ScalarOf;
 using math::splat;
 
-#if defined(__AVX512F__)
-inline constexpr int kVectorBytes = 64;
-inline constexpr int kRegisters = 32;
-#elif defined(__AVX2__)
-inline constexpr int kVectorBytes = 32;
-inline constexpr int kRegisters = 16;
-#else
-inline constexpr int kVectorBytes = 16;
-inline constexpr int kRegisters = 16;
-#endif
+inline constexpr int kVectorBytes = TOPOREG_VECTOR_BYTES;
+inline constexpr int kRegisters = kVectorBytes == 64 ? 32 : 16;
 
 template <class T>
 struct VectorOf {

@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+function(toporeg_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
+  gtest_discover_tests(${name} TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       NO_PRETTY_VALUES)
+endfunction()
+
+set(address_flags -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+toporeg_add_cpu_kernels(sanitised_cpu ${address_flags})
+# AVX-512's lane count in plain instructions, so that it is tested on any processor.
+set(toporeg_wide_flags -DTOPOREG_VECTOR_BYTES=64)
+toporeg_add_instruction_set(sanitised_cpu wide ${address_flags})
+
+toporeg_add_test(cpu_test SOURCES cpu/diagram_test.cpp cpu/separation_test.cpp math_test.cpp
+                 LIBRARIES sanitised_cpu)
+toporeg_add_test(api_test SOURCES api_test.cpp LIBRARIES toporeg)
+
+foreach(set IN LISTS toporeg_instruction_sets)
+  if(NOT set STREQUAL "baseline")
+    add_test(NAME ${set}_shares_no_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DSET=${set}
+             -DOBJECT=$<TARGET_OBJECTS:toporeg_cpu_${set}>
+             -P ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.cmake)
+  endif()
+endforeach()

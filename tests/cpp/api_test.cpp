@@ -1,0 +1,90 @@
+// The C++ interface. The numbers behind it are held to GUDHI by the Python tests.
+#include <ATen/ATen.h>
+#include <gtest/gtest.h>
+#include <toporeg/toporeg.h>
+
+namespace toporeg {
+namespace {
+
+at::Tensor column(at::ArrayRef<double> values) { return at::tensor(values).unsqueeze(1); }
+at::Tensor integers(at::IntArrayRef values) { return at::tensor(values); }
+
+class Loss : public testing::Test {
+ protected:
+  static constexpr double kWorkedValue = 0.7349671027;
+  static constexpr SeparationOptions kWorked{.mass = 1, .temperature = 2, .balance = false};
+  at::Tensor features = column({0, 1, 4, 6}).requires_grad_();
+  at::Tensor labels = integers({0, 0, 1, 1});
+};
+
+TEST_F(Loss, ModuleAndFunctionGiveTheWorkedValueAndAGradient) {
+  TopoSeparationLoss topo({.mass = 1, .temperature = 2, .balance = false});
+  const at::Tensor loss = topo(features, labels, {.sub_batch_size = 2});
+  EXPECT_NEAR(loss.item<double>(), kWorkedValue, 1e-10);
+  EXPECT_TRUE(loss.equal(separation_loss(features, labels, kWorked)));
+
+  loss.backward();
+  const at::Tensor moved = features.detach() + column({0, 0, 0, 1e-7});
+  const double slope = (topo(moved, labels) - loss).item<double>() / 1e-7;
+  EXPECT_NEAR(features.grad()[3].item<double>(), slope, 1e-6);
+}
+
+TEST_F(Loss, TermsAddUpAndAreDetached) {
+  const SeparationTerms terms = TopoSeparationLoss(kWorked)->terms(features, labels);
+  EXPECT_NEAR((terms.birth + terms.margin + terms.length).item<double>(), kWorkedValue, 1e-10);
+  EXPECT_EQ(terms.pairs.item<int64_t>(), 2);
+  EXPECT_TRUE(terms.loss.requires_grad());
+  EXPECT_FALSE(terms.birth.requires_grad());
+  EXPECT_TRUE(terms.margin.equal(separation_terms(features, labels, kWorked).margin));
+}
+
+TEST_F(Loss, OptionsChangeBetweenStepsButNotInAClone) {
+  TopoSeparationLoss topo;
+  const at::Tensor before = topo(features, labels);
+  const auto clone = topo->clone();
+  topo->set_options(kWorked);
+  topo->to(at::kHalf);
+  EXPECT_NEAR(topo(features, labels).item<double>(), kWorkedValue, 1e-10);
+  EXPECT_TRUE(clone->as<TopoSeparationLoss>()->forward(features, labels).equal(before));
+}
+
+TEST_F(Loss, BadOptionsAreRefusedAndChangeNothing) {
+  TopoSeparationLoss topo(kWorked);
+  EXPECT_THROW(topo->set_options({.mass = 2}), c10::ValueError);
+  EXPECT_EQ(topo->options().mass, 1);
+  EXPECT_THROW(topo(features, labels.to(at::kFloat)), c10::TypeError);
+  EXPECT_THROW(topo(features, labels, {.sub_batch_size = 4}), c10::ValueError);
+}
+
+TEST(Weights, AreSoftplusOfTheGap) {
+  const at::Tensor weights = separation_weights(column({0}), column({3}), column({1}), 1, 2);
+  EXPECT_NEAR(weights.item<double>(), std::log1p(std::exp(1)), 1e-15);
+}
+
+TEST(Diagrams, HaveOneSlotPerVertex) {
+  const Diagram batch = rips_pd0(at::stack({column({0, 1, 3, 7}), column({0, 0, 0, 2})}));
+  EXPECT_TRUE(batch[0].deaths.equal(at::tensor({HUGE_VAL, 1.0, 2.0, 4.0})));
+  EXPECT_TRUE(batch.lifetimes().sum(1).equal(at::tensor({7.0, 2.0})));
+  EXPECT_EQ(batch[1].intervals().size(0), 2);
+  EXPECT_THROW(batch.intervals(), c10::ValueError);
+  const Diagram weighted = weighted_rips_pd0(column({0, 4}), at::tensor({2.0, 1.0}));
+  EXPECT_TRUE(weighted.deaths.equal(at::tensor({3.5, HUGE_VAL})));
+}
+
+TEST(Selector, RanksByMeanTimesWeight) {
+  ChannelSelector selector(2, 3, 1);
+  selector->update(at::tensor({1., 5., 2., 4., 0., 1.}).view({2, 3}), integers({0, 1}));
+  const at::Tensor weight = at::tensor({1., 1., 3., -1., 1., 1.}).view({2, 3});
+  EXPECT_TRUE(selector->select(weight).equal(integers({2, 2}).view({2, 1})));
+}
+
+TEST(Sampler, FillsEachSubBatchFromOneClass) {
+  const at::Tensor labels = at::arange(20) % 3;
+  const SubBatchSampler sampler(labels, {.sub_batches = 4, .sub_batch_size = 5});
+  const at::Tensor drawn = labels.take(sampler.batches(0)).view({sampler.size(), 4, 5});
+  EXPECT_TRUE(drawn.amin(2).equal(drawn.amax(2)));
+  EXPECT_FALSE(sampler.batches(0).equal(sampler.batches(1)));
+}
+
+}  // namespace
+}  // namespace toporeg

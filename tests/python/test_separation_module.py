@@ -1,0 +1,139 @@
+"""The loss as a citizen of PyTorch."""
+
+import copy
+import inspect
+import pickle
+from dataclasses import asdict
+
+import pytest
+import torch
+from torch._dynamo.testing import CompileCounterWithBackend
+
+from peers.formulas import Options
+from support import assert_identical, assert_near, random_batch, value_and_gradient
+from toporeg import TopoSeparationLoss
+from toporeg.functional import separation_loss
+
+
+@pytest.fixture
+def batch(device):
+    return random_batch([6, 5, 4], 24, device, torch.float32)
+
+
+@pytest.fixture
+def compiler():
+    torch.compiler.reset()
+    return CompileCounterWithBackend("aot_eager")
+
+
+@pytest.mark.parametrize("interface", [TopoSeparationLoss, separation_loss])
+def test_defaults_are_the_documented_ones(interface):
+    parameters = inspect.signature(interface).parameters
+    assert {name: parameters[name].default for name in asdict(Options())} == asdict(Options())
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("mass", 0.7), ("birth_targets", [0.2, 2]), ("term_weights", (1, 0, 2)), ("channels", 3)],
+)
+def test_options_change_between_steps(batch, name, value):
+    topo = TopoSeparationLoss()
+    before = topo(*batch)
+    setattr(topo, name, value)
+    assert topo(*batch) != before
+    assert_identical(topo(*batch), separation_loss(*batch, **{name: value}))
+
+
+def test_it_has_no_state_and_survives_casts_and_copies(batch):
+    topo = TopoSeparationLoss(mass=0.33)
+    wanted = topo(*batch)
+    assert not topo.state_dict()
+    copies = [copy.deepcopy(topo).half(), pickle.loads(pickle.dumps(topo))]
+    topo.mass = 1
+    assert_identical([other(*batch) for other in copies], [wanted, wanted])
+
+
+def test_it_can_be_built_on_the_meta_device(batch):
+    with torch.device("meta"):
+        topo = TopoSeparationLoss()
+    assert_identical(topo(*batch), separation_loss(*batch))
+
+
+def test_inference_mode_then_training(batch):
+    with torch.inference_mode():
+        topo = TopoSeparationLoss()
+        assert_identical(topo(*batch), separation_loss(*batch))
+    topo.mass = 0.5
+    assert_identical(
+        value_and_gradient(topo, *batch), value_and_gradient(separation_loss, *batch, mass=0.5)
+    )
+
+
+def test_terms_are_detached_and_unweighted(batch):
+    features, labels = batch[0].requires_grad_(), batch[1]
+    loss, terms = separation_loss(features, labels, term_weights=(2, 3, 5), return_terms=True)
+    assert_near(loss, 2 * terms.birth + 3 * terms.margin + 5 * terms.length, 1e-6)
+    assert not any(term.requires_grad for term in terms)
+    assert terms.pairs == 6
+
+
+def test_backward_can_be_scaled_and_repeated(batch):
+    features, labels = batch[0].requires_grad_(), batch[1]
+    loss = separation_loss(features, labels)
+    loss *= 4
+    loss.backward(retain_graph=True)
+    loss.backward()
+    assert_identical(features.grad, 8 * value_and_gradient(separation_loss, *batch)[1])
+
+
+def test_a_second_derivative_is_refused(batch):
+    features, labels = batch[0].requires_grad_(), batch[1]
+    loss = separation_loss(features, labels) + features.pow(3).sum()
+    (gradient,) = torch.autograd.grad(loss, features, create_graph=True)
+    with pytest.raises(NotImplementedError, match="no second derivatives"):
+        torch.autograd.grad(gradient.sum(), features)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_forward_mode_is_refused(batch):
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="jvp"):
+        separation_loss(torch.autograd.forward_ad.make_dual(batch[0], batch[0]), batch[1])
+
+
+@pytest.mark.parametrize("table", [None, torch.arange(9).view(3, 3)])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
+def test_opcheck(batch, dtype, table):
+    tensors = batch[0].to(dtype).requires_grad_(), batch[1], TopoSeparationLoss()._numbers, table
+    rules = 10, None, -100, True, True, "mean"
+    torch.library.opcheck(torch.ops.toporeg.separation_loss, (*tensors, *rules))
+    inner = batch[0], *tensors[1:3], None, 10, 0, -100, True, True, True, True
+    torch.library.opcheck(torch.ops.toporeg._separation, inner)
+
+
+def test_inductor_compiles_it_whole(batch):
+    topo = TopoSeparationLoss()
+
+    def step(features, labels):
+        loss, terms = topo(features.T.mul(2).T, labels, return_terms=True)
+        return loss + terms.birth
+
+    found = value_and_gradient(torch.compile(step, fullgraph=True), *batch)
+    assert_near(found, value_and_gradient(step, *batch), 1e-6)
+
+
+def test_new_labels_sizes_and_masses_recompile_nothing(compiler, device):
+    topo = TopoSeparationLoss()
+    topo(*random_batch([2, 2], 24, device))
+    compiled = torch.compile(topo, backend=compiler, fullgraph=True, dynamic=True)
+    for step in range(1, 11):
+        topo.mass = step / 10
+        batch = random_batch([3, step, 5], 24, device)
+        assert_identical(value_and_gradient(compiled, *batch), value_and_gradient(topo, *batch))
+    assert compiler.frame_count == 1
+
+
+def test_the_function_follows_a_schedule_when_compiled(batch, compiler):
+    compiled = torch.compile(separation_loss, backend=compiler, fullgraph=True)
+    for step in range(1, 13):
+        assert_identical(compiled(*batch, mass=step / 13), separation_loss(*batch, mass=step / 13))
+    assert compiler.frame_count <= 3

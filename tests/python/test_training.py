@@ -1,0 +1,104 @@
+"""The demo, the example and the C++ loop, as users run them."""
+
+import gzip
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from matplotlib.image import imread
+from sklearn.datasets import load_digits
+
+import toporeg
+from support import run_python
+from toporeg_train.cli import main
+
+ROOT = Path(__file__).parents[2]
+TRAIN_IMAGES = "train-images-idx3-ubyte.gz"
+
+
+def errors_in(output):
+    return [float(error) for error in re.findall(r"([\d.]+)%", output)]
+
+
+def idx(values):
+    sizes = b"".join(size.to_bytes(4, "big") for size in values.shape)
+    return bytes([0, 0, 8, values.dim()]) + sizes + values.byte().numpy().tobytes()
+
+
+@pytest.fixture
+def mnist(tmp_path):
+    """scikit-learn's digits, enlarged and saved as MNIST is."""
+    digits = load_digits()
+    images = torch.nn.functional.interpolate(torch.tensor(digits.images)[None] * 15, (28, 28))[0]
+    for part, rows in ("train", slice(1000)), ("t10k", slice(1000, None)):
+        for name, values in ("images-idx3", images), ("labels-idx1", torch.tensor(digits.target)):
+            (tmp_path / f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(idx(values[rows]), 1))
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def train_mnist():
+    """Built as a project of its own, against the installed package."""
+    build = ROOT / "build/train"
+    prefix = f"-DCMAKE_PREFIX_PATH={toporeg.cmake_prefix_path}"
+    configure = ["cmake", "--fresh", "-G", "Ninja", "-S", ROOT / "train/cpp", "-B", build, prefix]
+    subprocess.run([*configure, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"], check=True)
+    subprocess.run(["cmake", "--build", build], check=True)
+    return lambda *arguments: subprocess.run(
+        [build / "train_mnist", *arguments], capture_output=True, text=True
+    )
+
+
+def test_the_demo_learns_and_draws(tmp_path, capsys):
+    main(["demo", "--splits", "1", "--steps", "60", "--picture", str(tmp_path / "picture.png")])
+    errors = errors_in(capsys.readouterr().out)
+    assert len(errors) == 4
+    assert max(errors) < 30
+    assert imread(tmp_path / "picture.png").std() > 0
+
+
+@pytest.mark.parametrize("bad", [["--splits", "0"], ["--picture", "no/x.png"], ["--picture", "x"]])
+def test_the_demo_refuses_bad_arguments_at_once(bad, capsys):
+    with pytest.raises(SystemExit):
+        main(["demo", *bad])
+    assert f"argument {bad[0]}" in capsys.readouterr().err
+
+
+def test_a_missing_extra_is_named():
+    program = "import sys; sys.modules['tqdm'] = None; from toporeg_train.cli import main; main()"
+    assert "needs tqdm; install the extra" in run_python("-c", program, "demo").stderr
+
+
+@pytest.mark.parametrize("batches", [[], ["--shuffled"]])
+def test_the_python_example_learns(mnist, batches):
+    errors = errors_in(run_python(ROOT / "examples/mnist.py", mnist, "--epochs=2", *batches).stdout)
+    assert len(errors) == 2
+    assert max(errors) < 30
+
+
+def test_the_cpp_loop_learns_from_packed_and_unpacked_files(mnist, train_mnist):
+    packed = mnist / TRAIN_IMAGES
+    packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
+    packed.unlink()
+    (error,) = errors_in(train_mnist(mnist, "2").stdout)
+    assert error < 30
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda packed: packed[:-100], "cut short"),
+        (lambda packed: gzip.decompress(packed)[:-1], "header gives the shape [1000, 28, 28]"),
+        (lambda packed: b"<html>Not found</html>", "not an IDX file"),
+    ],
+)
+def test_a_damaged_file_is_named(mnist, train_mnist, damage, message):
+    (mnist / TRAIN_IMAGES).write_bytes(damage((mnist / TRAIN_IMAGES).read_bytes()))
+    from_cpp, from_python = train_mnist(mnist), run_python(ROOT / "examples/mnist.py", mnist)
+    assert message in from_cpp.stderr
+    for result in from_cpp, from_python:
+        assert result.returncode == 1
+        assert TRAIN_IMAGES in result.stderr
+        assert "Traceback" not in result.stderr

@@ -1,0 +1,50 @@
+"""Pictures of features and their diagrams."""
+
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.manifold import TSNE
+from torch import Tensor
+
+import toporeg
+
+NEAR, FAR = 3, 8
+
+
+def draw_features(features: dict[str, Tensor], labels: Tensor) -> Figure:
+    """One column per method: a map of all classes, above the diagram of two of them."""
+    figure = Figure(figsize=(5 * len(features), 8.5), layout="constrained")
+    maps, diagrams = figure.subplots(2, len(features), squeeze=False)
+    for (name, rows), above, below in zip(features.items(), maps, diagrams, strict=True):
+        draw_map(above, rows, labels)
+        above.set_title(f"{name}: features (t-SNE)")
+        draw_diagram(below, rows[labels == NEAR], rows[labels == FAR])
+        below.set_title(f"weighted Rips diagram of digits {NEAR} and {FAR}")
+        below.sharex(diagrams[0])
+        below.sharey(diagrams[0])
+    return figure
+
+
+def draw_map(axes: Axes, features: Tensor, labels: Tensor) -> None:
+    places = torch.from_numpy(TSNE(random_state=0).fit_transform(features.numpy()))
+    for label in labels.unique().tolist():
+        members = places[labels == label]
+        axes.scatter(*members.T, s=7, color=f"C{label}")
+        x, y = members.median(0).values.tolist()
+        axes.text(x, y, str(label), fontsize=14, weight="bold", ha="center", va="center")
+    axes.set(xticks=[], yticks=[])
+
+
+def draw_diagram(axes: Axes, near: Tensor, far: Tensor) -> None:
+    """The diagram that the loss works on, here on all channels."""
+    defaults, both = toporeg.TopoSeparationLoss(), torch.cat([near, far])
+    weights = toporeg.separation_weights(both, near, far, defaults.mass, defaults.temperature)
+    diagram = toporeg.weighted_rips_pd0(both, weights)
+    is_near = torch.arange(len(both)) < len(near)
+    for label, members in (NEAR, is_near), (FAR, ~is_near):
+        shown = members & diagram.finite
+        births, deaths = diagram.births[shown], diagram.deaths[shown]
+        axes.scatter(births, deaths, s=14, color=f"C{label}", label=f"digit {label}")
+    axes.axline((0, 0), slope=1, color="grey", linewidth=0.8)
+    axes.set(xlabel="birth", ylabel="death")
+    axes.legend(loc="lower right")
