@@ -27,8 +27,9 @@ double kth_highest(double* values, int count, int k) {
     for (int i = 0; i < count; ++i) higher[i] += values[other] > values[i] ? 1 : 0;
   }
   double kth = kInfinity;
-  for (int i = 0; i < count; ++i)
-    kth = std::min(kth, std::array{kInfinity, values[i]}[higher[i] < k]);
+  for (int i = 0; i < count; ++i) {
+    kth = std::min(kth, std::array{kInfinity, values[i]}[static_cast<size_t>(higher[i] < k)]);
+  }
   return kth;
 }
 

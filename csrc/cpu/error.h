@@ -8,8 +8,7 @@ namespace toporeg::cpu {
 /// Throws std::invalid_argument with `parts` as its message.
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {
-  if (condition) [[likely]]
-    return;
+  if (condition) return;
   std::ostringstream message;
   (message << ... << parts);
   throw std::invalid_argument(message.str());

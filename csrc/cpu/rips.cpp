@@ -14,8 +14,9 @@ void pull_apart(const T* u, const T* v, int64_t channels, T slope, T* by_u, T* b
   if (largest == 0) return;
   const T scale = unit_scale(largest);
   T squares = 0;
-  for (int64_t c = 0; c < channels; ++c)
+  for (int64_t c = 0; c < channels; ++c) {
     squares += ((u[c] - v[c]) * scale) * ((u[c] - v[c]) * scale);
+  }
   const T strength = slope / std::sqrt(squares);
   for (int64_t c = 0; c < channels; ++c) {
     const T step = (u[c] - v[c]) * scale * strength;

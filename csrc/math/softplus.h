@@ -1,6 +1,8 @@
 // Softplus and its slope to a few units in the last place, without branches or library calls.
 #pragma once
 
+#include <numbers>
+
 #include "math/lanes.h"
 
 namespace toporeg::math {
@@ -39,11 +41,11 @@ TOPOREG_INLINE V decay(V x) {
   // Adding this rounds to an integer and leaves that integer in the low bits.
   constexpr auto kRounder = static_cast<T>(3LL << (kFractionBits - 1));
   // ln 2 in two parts, the first short enough that its multiples are exact.
-  constexpr auto kLn2High = static_cast<T>(0.693359375);
+  constexpr auto kLn2High = static_cast<T>(355.0 / 512);
   constexpr auto kLn2Low = static_cast<T>(-2.121944400546905827679e-4);
 
   const V bounded = lesser(x, splat<V>(kUnderflow));
-  const V rounded = bounded * static_cast<T>(1.4426950408889634074) + kRounder;
+  const V rounded = bounded * std::numbers::log2e_v<T> + kRounder;
   const V halvings = rounded - kRounder;
   const V rest = (halvings * kLn2High - bounded) + halvings * kLn2Low;
   const Int exponent = kExponentBias - (__builtin_bit_cast(Int, rounded) & kExponentBias);

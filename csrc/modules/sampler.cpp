@@ -18,7 +18,7 @@ SubBatchSampler::SubBatchSampler(const at::Tensor& labels, const SamplerOptions&
   TORCH_CHECK_VALUE(options.sub_batches <= values.numel(), "sub_batches must be at most the ",
                     values.numel(), " examples that lead them, but got ", options.sub_batches);
   std::unordered_map<int64_t, int64_t> classes;
-  const int64_t* const label = values.const_data_ptr<int64_t>();
+  const auto* const label = values.const_data_ptr<int64_t>();
   for (int64_t example = 0; example < values.numel(); ++example) {
     const auto [entry, is_new] = classes.try_emplace(label[example], std::ssize(members_));
     if (is_new) members_.emplace_back();

@@ -11,10 +11,12 @@ function(toporeg_add_test name)
 endfunction()
 
 set(address_flags -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # Or clang-tidy would read these files twice.
 toporeg_add_cpu_kernels(sanitised_cpu ${address_flags})
 # AVX-512's lane count in plain instructions, so that it is tested on any processor.
 set(toporeg_wide_flags -DTOPOREG_VECTOR_BYTES=64)
 toporeg_add_instruction_set(sanitised_cpu wide ${address_flags})
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 toporeg_add_test(cpu_test SOURCES cpu/diagram_test.cpp cpu/separation_test.cpp math_test.cpp
                  LIBRARIES sanitised_cpu)

@@ -61,7 +61,7 @@ struct Batch {
   std::vector<T> features;
   std::vector<int64_t> table;
 
-  explicit Batch(const Case& given, unsigned seed = 0) : spec(given) {
+  explicit Batch(Case given, unsigned seed = 0) : spec(std::move(given)) {
     std::mt19937 random(seed);
     for (int group = 0; group < std::ssize(spec.sizes); ++group) {
       labels.insert(labels.end(), spec.sizes[group], spec.sub_batch_size > 0 ? group % 3 : group);

@@ -35,7 +35,7 @@ std::vector<uint8_t> read_bytes(const std::filesystem::path& path) {
 
 }  // namespace
 
-at::Tensor read_idx(std::filesystem::path path, int rank) {
+at::Tensor read_idx(std::filesystem::path path, uint8_t rank) {
   if (!std::filesystem::is_regular_file(path)) path += ".gz";
   std::vector<uint8_t> bytes = read_bytes(path);
   const size_t header = 4 + size_t{4} * rank;

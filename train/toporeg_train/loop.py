@@ -24,7 +24,7 @@ def train(
     title: str = "",
 ) -> None:
     """SGD with Nesterov momentum and a cosine schedule, as in the separation paper."""
-    model.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    model.to(memory_format=torch.channels_last).train()
     optimiser = torch.optim.SGD(
         model.parameters(),
         lr=0.1,

@@ -14,14 +14,12 @@ NEAR, FAR = 3, 8
 def draw_features(features: dict[str, Tensor], labels: Tensor) -> Figure:
     """One column per method: a map of all classes, above the diagram of two of them."""
     figure = Figure(figsize=(5 * len(features), 8.5), layout="constrained")
-    maps, diagrams = figure.subplots(2, len(features), squeeze=False)
+    maps, diagrams = figure.subplots(2, len(features), sharex="row", sharey="row", squeeze=False)
     for (name, rows), above, below in zip(features.items(), maps, diagrams, strict=True):
         draw_map(above, rows, labels)
         above.set_title(f"{name}: features (t-SNE)")
         draw_diagram(below, rows[labels == NEAR], rows[labels == FAR])
         below.set_title(f"weighted Rips diagram of digits {NEAR} and {FAR}")
-        below.sharex(diagrams[0])
-        below.sharey(diagrams[0])
     return figure
 
 
@@ -29,7 +27,7 @@ def draw_map(axes: Axes, features: Tensor, labels: Tensor) -> None:
     places = torch.from_numpy(TSNE(random_state=0).fit_transform(features.numpy()))
     for label in labels.unique().tolist():
         members = places[labels == label]
-        axes.scatter(*members.T, s=7, color=f"C{label}")
+        axes.scatter(members[:, 0], members[:, 1], s=7, color=f"C{label}")
         x, y = members.median(0).values.tolist()
         axes.text(x, y, str(label), fontsize=14, weight="bold", ha="center", va="center")
     axes.set(xticks=[], yticks=[])

@@ -26,8 +26,9 @@ class ChannelColumns {
         gradient_(batch.gradient.data == nullptr ? 0 : stride_ * std::ssize(channels_)) {
     for_each_block([&](int64_t begin, int64_t end) {
       for (T* const memory : {values_.data(), gradient_.data()}) {
-        if (memory != nullptr)
+        if (memory != nullptr) {
           std::memset(memory + begin * stride_, 0, (end - begin) * stride_ * sizeof(T));
+        }
       }
       for_each_row([&](int row, int place) {
         const T* const from = batch_.features[row];

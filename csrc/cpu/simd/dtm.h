@@ -32,8 +32,9 @@ class DtmColumns {
   /// Fills `column` with each sample's pull on the queries of `slot`, whose DTMs have `slope`.
   void pull(int64_t slot, V slope, V* column) const {
     math::BallGradient<V> gradient(measure(slot, column), k_, slope, 0);
-    for (int sample = 0; sample < k_.samples; ++sample)
+    for (int sample = 0; sample < k_.samples; ++sample) {
       column[sample] = gradient.pull(column[sample]);
+    }
   }
 
  private:

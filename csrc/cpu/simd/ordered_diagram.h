@@ -164,7 +164,7 @@ class OrderedDiagram {
   Eldest eldest_between(int begin, int end) const {
     const auto birth_within = [&](int slot) {
       const Int vertex = Layout::vertices(slot);
-      return (vertex >= begin) & (vertex < end) ? births()[slot] : splat<V>(math::kNaN<V>);
+      return ((vertex >= begin) & (vertex < end)) ? births()[slot] : splat<V>(math::kNaN<V>);
     };
     const int first_slot = begin / Layout::kSlotVertices;
     V earliest = splat<V>(kInfinity<V>);

@@ -160,8 +160,9 @@ class OwnChannels {
           for (int i = 0; i < channels; ++i) panel[i] = load(from[columns[i]] + row);
         } else {
           const auto mine = Spread<T>::vertices(slot) >= part.begin;
-          for (int i = 0; i < channels; ++i)
+          for (int i = 0; i < channels; ++i) {
             panel[i] = mine ? load(from[columns[i]] + row) : panel[i];
+          }
         }
       }
     }

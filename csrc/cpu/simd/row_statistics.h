@@ -52,8 +52,9 @@ void choose_channels(Rows<const T> features, const Groups& groups, ChannelSets& 
     const int64_t end = lesser(begin + kBlock, width);
     for (int64_t channel = begin; channel < end; ++channel) overall[channel] = 0;
     for (int group = 0; group < groups.count(); ++group) {
-      for (int64_t channel = begin; channel < end; ++channel)
+      for (int64_t channel = begin; channel < end; ++channel) {
         overall[channel] += sums[group][channel];
+      }
     }
   });
 

@@ -37,7 +37,7 @@ class SharedChannels {
         pulls_(batch.gradient.data == nullptr
                    ? 0
                    : batch.orders * (groups_.pair_rows - 2 * groups_.pairs)) {
-    cloud_.reshape(shape_, &groups_.starts[0]);
+    cloud_.reshape(shape_, groups_.starts.data());
     workers_.evenly().for_each(cloud_.slots(), [&](int64_t slot, int) {
       const int first = static_cast<int>(slot) * kLanes<T>;
       pack_panel<T>(
@@ -169,7 +169,8 @@ class SharedChannels {
     const auto row = Spread<T>::vertices(slot);
     for (int group = 0; group < shape_.groups; ++group) {
       V& slope = cloud_.reach(slot, group).slope;
-      slope = (row >= groups_.starts[group]) & (row < groups_.starts[group + 1]) ? -others : slope;
+      slope =
+          ((row >= groups_.starts[group]) & (row < groups_.starts[group + 1])) ? -others : slope;
     }
   }
 

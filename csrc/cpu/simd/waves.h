@@ -40,7 +40,7 @@ class Waves {
         // Pairs that are too few to go round, or too large for each thread to hold one, are solved
         // one at a time by all threads together.
         within_(largest_size() > 2048 ||
-                        (largest_size() >= 256 && groups.pairs < 4 * workers.count())
+                        (largest_size() >= 256 && groups.pairs < int64_t{4} * workers.count())
                     ? workers
                     : Workers(1)),
         across_(within_.count() > 1 ? Workers(1)
