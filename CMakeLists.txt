@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(toporeg VERSION 0.1.0 LANGUAGES CXX)
 
+option(TOPOREG_CUDA "Build the CUDA kernels if that is possible" ON)
 option(TOPOREG_PYTHON "Build the Python bindings" OFF)
 option(TOPOREG_TESTS "Build the GoogleTest programs" OFF)
 
@@ -42,6 +43,7 @@ target_include_directories(toporeg PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(toporeg PUBLIC toporeg::torch PRIVATE toporeg_cpu)
 set_target_properties(toporeg PROPERTIES INSTALL_RPATH "$ORIGIN/../../torch/lib")
+include(cmake/cuda_kernels.cmake)
 
 include(CMakePackageConfigHelpers)
 configure_file(cmake/toporeg-config.cmake.in toporeg-config.cmake @ONLY)

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "cpu/scale.h"
+#include "cpu/magnitude.h"
+#include "math/scale.h"
 
 namespace toporeg::cpu {
 namespace {
@@ -13,7 +14,7 @@ std::optional<DtmQueries<T>> scaled(Rows<const T> queries, Rows<const T> samples
   const T in_queries = largest_magnitude(std::span(queries.data, queries.count * queries.width));
   const T in_samples = largest_magnitude(std::span(samples.data, samples.count * samples.width));
   if (!std::isfinite(in_queries) || !std::isfinite(in_samples)) return std::nullopt;
-  return {{queries, samples, mass, unit_scale(std::max(in_queries, in_samples))}};
+  return {{queries, samples, mass, math::unit_scale(std::max(in_queries, in_samples))}};
 }
 
 }  // namespace

@@ -7,19 +7,9 @@
 #include "cpu/channels.h"
 #include "cpu/groups.h"
 #include "cpu/workers.h"
-#include "math/separation.h"
+#include "views.h"
 
 namespace toporeg::cpu {
-
-/// A row-major matrix that someone else owns.
-template <class T>
-struct Rows {
-  T* data;
-  int64_t count;
-  int64_t width;
-
-  [[gnu::always_inline]] T* operator[](int64_t row) const { return data + row * width; }
-};
 
 /// The pairs of a batch that has at least one, all of whose counted rows are finite.
 template <class T>

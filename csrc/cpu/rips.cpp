@@ -1,31 +1,10 @@
 #include "cpu/rips.h"
 
-#include "cpu/scale.h"
+#include "cpu/magnitude.h"
 #include "math/filtration.h"
+#include "math/scale.h"
 
 namespace toporeg::cpu {
-namespace {
-
-/// Adds `slope` times the derivative of ‖u − v‖ to the gradients of u and v.
-template <class T>
-void pull_apart(const T* u, const T* v, int64_t channels, T slope, T* by_u, T* by_v) {
-  T largest = 0;
-  for (int64_t c = 0; c < channels; ++c) largest = std::max(largest, std::abs(u[c] - v[c]));
-  if (largest == 0) return;
-  const T scale = unit_scale(largest);
-  T squares = 0;
-  for (int64_t c = 0; c < channels; ++c) {
-    squares += ((u[c] - v[c]) * scale) * ((u[c] - v[c]) * scale);
-  }
-  const T strength = slope / std::sqrt(squares);
-  for (int64_t c = 0; c < channels; ++c) {
-    const T step = (u[c] - v[c]) * scale * strength;
-    by_u[c] += step;
-    by_v[c] -= step;
-  }
-}
-
-}  // namespace
 
 template <class T>
 void rips(const Clouds<T>& clouds, T* deaths, int64_t* killers, const Kernels<T>& kernels,
@@ -40,7 +19,8 @@ void rips(const Clouds<T>& clouds, T* deaths, int64_t* killers, const Kernels<T>
     const T magnitude = largest_magnitude(std::span(points.data, size * clouds.channels));
     if (std::isfinite(magnitude) &&
         (weights == nullptr || std::isfinite(largest_magnitude(std::span(weights, size))))) {
-      kernels.rips({points, weights, unit_scale(magnitude), deaths + first, killers + 2 * first});
+      kernels.rips(
+          {points, weights, math::unit_scale(magnitude), deaths + first, killers + 2 * first});
       return;
     }
     std::fill_n(deaths + first, size, math::kNaN<T>);
@@ -71,8 +51,8 @@ void rips_backward(const Clouds<T>& clouds, const T* deaths, const int64_t* kill
         by_weights[v] += slope * slopes.by_birth_v;
         slope *= slopes.by_length;
       }
-      pull_apart(clouds.points + u * channels, clouds.points + v * channels, channels, slope,
-                 by_points + u * channels, by_points + v * channels);
+      math::pull_apart(clouds.points + u * channels, clouds.points + v * channels, channels, slope,
+                       by_points + u * channels, by_points + v * channels);
     }
   });
 }

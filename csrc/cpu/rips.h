@@ -5,15 +5,6 @@
 
 namespace toporeg::cpu {
 
-template <class T>
-struct Clouds {
-  const T* points;   // [count, size, channels], size at most `math::Edge<T>::kMaxVertices`.
-  const T* weights;  // [count, size], or null for the plain filtration.
-  int64_t count;
-  int64_t size;
-  int64_t channels;
-};
-
 /// Writes each vertex's death, and the two ends of the edge that kills it or −1 twice. In a cloud
 /// that is not finite, every vertex is killed by itself, at NaN.
 template <class T>

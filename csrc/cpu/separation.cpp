@@ -26,9 +26,11 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
   const Rows<const T> features = batch.features;
   const Groups groups = group_rows({batch.labels, static_cast<size_t>(features.count)},
                                    rules.ignore_index, rules.sub_batch_size);
-  require(groups.pair_work <= kMaxPairWork, "the batch is too much work: the squared sizes of its ",
-          groups.pairs, " pairs of groups add up to ", groups.pair_work, ", and the limit is ",
-          kMaxPairWork, "; keep fewer rows of the largest classes, for instance by labelling the ",
+  require(groups.pair_work <= math::kMaxPairWork,
+          "the batch is too much work: the squared sizes of its ", groups.pairs,
+          " pairs of groups add up to ", groups.pair_work, ", and the limit is ",
+          math::kMaxPairWork,
+          "; keep fewer rows of the largest classes, for instance by labelling the ",
           "others ignore_index");
 
   std::optional<ChannelSets> channels;

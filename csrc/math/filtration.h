@@ -52,8 +52,20 @@ struct Edge {
     return key >> (kHalfBits - (key & 1) * (kHalfBits - 1)) & kEndMask;
   }
 
+  /// As a diagram holds a killer. Key 0 is no edge: that of the vertex that never dies.
+  TOPOREG_INLINE void write(V* death, int64_t* ends) const {
+    *death = value;
+    ends[0] = key == 0 ? -1 : lower_end();
+    ends[1] = key == 0 ? -1 : higher_end();
+  }
+
   TOPOREG_INLINE auto before(const Edge& other) const {
     return (value < other.value) | ((value == other.value) & (key < other.key));
+  }
+
+  /// The earlier of this edge and `other`. A NaN in `other` is ignored, and one in this is kept.
+  TOPOREG_INLINE Edge or_earlier(const Edge& other) const {
+    return {lesser(value, other.value), other.before(*this) ? other.key : key};
   }
 };
 

@@ -24,6 +24,9 @@ inline constexpr int kSeparationNumbers = sizeof(SeparationNumbers) / sizeof(dou
 /// Time and memory grow with the square of the rows, and no real batch comes near this many.
 inline constexpr int64_t kMaxSeparationRows = 16384;
 
+/// The limit on Σ (nᵢ + nⱼ)² over pairs of groups: about a minute on one core.
+inline constexpr int64_t kMaxPairWork = int64_t{1} << 34;
+
 /// The settings that decide what is computed.
 struct SeparationRules {
   int64_t channels;        // Zero for all.
@@ -40,9 +43,15 @@ struct SeparationRules {
 
   /// The factor of the reduction, given the rows of all unordered pairs.
   TOPOREG_INLINE double scale(int64_t pair_rows) const {
-    return mean ? 1 / static_cast<double>(pair_rows * orders()) : 1;
+    return mean ? 1 / static_cast<double>(greater<int64_t>(pair_rows, 1) * orders()) : 1;
   }
 };
+
+/// How far a group's mean in a channel exceeds the batch's, times both their numbers of rows: no
+/// division rounds a tie away. Sums of float32 values are all but exact in float64.
+TOPOREG_INLINE double channel_score(double group_sum, int group_rows, double sum, int rows) {
+  return greater(-kInfinity<double>, group_sum * rows - sum * group_rows);  // Never NaN.
+}
 
 template <class V>
 struct Terms {
@@ -73,15 +82,6 @@ struct SeparationTotals {
                         numbers.length_weight * terms.length;
     if (magnitude(loss) <= kLargest<T>) return {loss, terms, pairs};
     return {kNaN<double>, {kNaN<double>, kNaN<double>, kNaN<double>}, pairs};
-  }
-
-  template <class T>
-  TOPOREG_INLINE void write(T* to_loss, T* to_terms, int64_t* to_pairs) const {
-    *to_loss = static_cast<T>(loss);
-    to_terms[0] = static_cast<T>(terms.birth);
-    to_terms[1] = static_cast<T>(terms.margin);
-    to_terms[2] = static_cast<T>(terms.length);
-    *to_pairs = pairs;
   }
 };
 
@@ -121,6 +121,18 @@ struct SeparationFormula {
             {static_cast<T>(scale * numbers.birth_weight),
              static_cast<T>(scale * numbers.margin_weight),
              static_cast<T>(scale * numbers.length_weight)}};
+  }
+
+  /// The c for which an edge (u, v) adds c · (zᵤ − zᵥ) to the gradient of zᵤ.
+  TOPOREG_INLINE T pull(T by_distance, T distance) const {
+    return distance > min_distance ? by_distance / distance : 0;
+  }
+
+  /// No derivative by a coordinate or a distance gets more than this from one vertex in one order.
+  TOPOREG_INLINE double steepest() const {
+    const double by_births = magnitude<double>(weights.birth) * greater<double>(near_factor, 1) +
+                             2.0 * magnitude(weights.margin) + 2.0 * magnitude(weights.length);
+    return by_births * (1 + 2.0 * coldness);
   }
 
   /// `near` tells the vertex's group and `inner` that it is not its group's eldest. The `death`

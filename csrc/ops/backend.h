@@ -7,7 +7,6 @@
 #include <ATen/core/Tensor.h>
 
 #include <optional>
-#include <stdexcept>
 #include <tuple>
 
 namespace toporeg::ops {
@@ -38,33 +37,5 @@ Tensor dtm_outputs(const Tensor& queries, const Tensor& samples, double mass);
 /// Zeros for the gradients of the queries and the samples.
 std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& by_values, const Tensor& queries,
                                                 const Tensor& samples, double mass);
-
-/// A tensor's memory in row-major order, kept alive with this object. No tensor gives null.
-template <class T>
-class Dense {
- public:
-  explicit Dense(const OptionalTensor& tensor)
-      : tensor_(tensor ? tensor->contiguous() : Tensor()) {}
-
-  const T* data() const { return tensor_.defined() ? tensor_.const_data_ptr<T>() : nullptr; }
-
- private:
-  Tensor tensor_;
-};
-
-/// Calls `body.operator()<T>()` for the scalar type T of `input`. The kernels know nothing of
-/// PyTorch, so their complaints become its ValueError here.
-template <class Body>
-void for_type_of(const Tensor& input, const Body& body) {
-  try {
-    if (input.scalar_type() == at::kDouble) {
-      body.template operator()<double>();
-    } else {
-      body.template operator()<float>();
-    }
-  } catch (const std::invalid_argument& error) {
-    C10_THROW_ERROR(ValueError, error.what());
-  }
-}
 
 }  // namespace toporeg::ops

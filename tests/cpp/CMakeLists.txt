@@ -20,6 +20,24 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 toporeg_add_test(cpu_test SOURCES cpu/diagram_test.cpp cpu/separation_test.cpp math_test.cpp
                  LIBRARIES sanitised_cpu)
+
+# The CUDA kernels' own source, on the emulator. Between them the two builds take both sides of
+# each test of __CUDA_ARCH__.
+function(toporeg_add_emulated_test name sanitiser architecture)
+  add_library(${name}_emulator OBJECT cuda/emulator/emulator.cpp)  # Itself left unwatched.
+  target_include_directories(${name}_emulator PUBLIC cuda/emulator)
+  target_compile_definitions(${name}_emulator PUBLIC ${sanitiser} __CUDA_ARCH__=${architecture})
+  toporeg_add_test(${name} LIBRARIES ${name}_emulator toporeg_cpu
+    SOURCES cuda/diagram_test.cpp cuda/emulator_test.cpp cuda/kernels.cpp cuda/separation_test.cpp)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${name} PRIVATE -Wno-unknown-pragmas ${ARGN})
+  target_link_options(${name} PRIVATE ${ARGN})
+endfunction()
+toporeg_add_emulated_test(cuda_asan_test EMULATE_UNDER_ASAN 750 ${address_flags})
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+toporeg_add_emulated_test(cuda_tsan_test EMULATE_UNDER_TSAN 900 -O1 -g1 -fsanitize=thread)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
 toporeg_add_test(api_test SOURCES api_test.cpp LIBRARIES toporeg)
 
 foreach(set IN LISTS toporeg_instruction_sets)

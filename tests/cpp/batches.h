@@ -44,9 +44,13 @@ inline std::vector<Case> cases() {
       {.name = "Duplicates", .sizes = {12, 16, 9}, .width = 12, .channels = 5, .duplicates = true},
       {.name = "SubBatches", .sizes = Sizes(5, 6), .width = 8, .channels = 3, .sub_batch_size = 6},
       {.name = "OneLargePair", .sizes = {150, 131}, .width = 6, .channels = 2, .mass = 0.37},
-      {.name = "LongTail", .sizes = {90, 2, 2, 1, 3}, .width = 4, .both_orders = false},
+      {.name = "ManyRows", .sizes = {19, 22, 45, 4}, .width = 7, .channels = 3, .ignored = 200},
+      {.name = "ManyRowsOnAllChannels", .sizes = {3, 140, 11}, .width = 3, .ignored = 110},
+      {.name = "LongTail", .sizes = {130, 2, 2, 1, 3}, .width = 4, .both_orders = false},
   };
 }
+
+inline std::string name_of(const testing::TestParamInfo<Case>& info) { return info.param.name; }
 
 template <class T>
 struct Outcome {
@@ -81,12 +85,17 @@ struct Batch {
     for (int64_t& channel : table) channel = static_cast<int64_t>(random() % spec.width);
   }
 
-  cpu::SeparationBatch<T> view() const {
+  SeparationBatch<T> view() const {
     return {{features.data(), std::ssize(labels), spec.width},
             labels.data(),
             {spec.mass, spec.temperature, 0.1, 2.5, 1.8, 0.3, 1.5, 0.7, 1.1, 1e-3},
             {spec.channels, spec.sub_batch_size, kIgnored, true, spec.both_orders, true},
             {table.data(), std::ssize(spec.sizes), spec.table_width}};
+  }
+
+  /// Leaves every value finite, but not every square.
+  void inflate() {
+    for (size_t i = 0; i < features.size(); ++i) features[i] *= i % 7 == 0 ? 1e37F : 1e20F;
   }
 
   Outcome<T> on_cpu(const cpu::InstructionSet& set, int threads = 1) const {

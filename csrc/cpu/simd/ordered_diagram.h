@@ -80,7 +80,7 @@ class OrderedDiagram {
   /// Passes the derivative by each inner vertex's death on to the ends of the edge that killed it
   /// and, through `pull(pair, u, v, strength)`, to the edge's length.
   template <class Pull>
-  TOPOREG_INLINE void pass_to_edges(T min_distance, Pull& pull) {
+  TOPOREG_INLINE void pass_to_edges(const math::SeparationFormula<T> formula, Pull& pull) {
     const V* const birth = births();
     V* const by_birth = field(kByBirth);
     for (int pair = 0; pair < pairs_; ++pair) {
@@ -97,7 +97,7 @@ class OrderedDiagram {
         at<Layout>(by_birth, u, pair) += by_death * slopes.by_birth_u;
         at<Layout>(by_birth, v, pair) += by_death * slopes.by_birth_v;
         const T length = at<Layout>(distances_[u], v, pair);
-        pull(pair, u, v, length > min_distance ? by_death * slopes.by_length / length : 0);
+        pull(pair, u, v, formula.pull(by_death * slopes.by_length, length));
       }
     }
   }

@@ -46,7 +46,7 @@ class PairTopology {
   template <class Pull>
   void differentiate(const Tile& tile, Pull pull) {
     for (int order = 0; order < orders_; ++order) {
-      diagrams_[order].pass_to_edges(formula_.min_distance, pull);
+      diagrams_[order].pass_to_edges(formula_, pull);
     }
     for (int slot = 0; slot < Layout::slots(tile.size); ++slot) {
       const V reversed = orders_ == 2 ? diagrams_[1].by_argument(slot) : V{};

@@ -42,11 +42,10 @@ class Prim {
     Int vertex = Layout::vertices(0);
 #pragma GCC unroll 4
     for (int slot = 0; slot < slots_; ++slot, vertex += Layout::kSlotVertices) {
-      const Edge known = frontier_[slot];
-      const Edge offered{values(slot), Edge::key_of(newest, vertex)};
-      const V value = close(lesser(known.value, offered.value), vertex == newest);
-      frontier_[slot] = {value, offered.before(known) ? offered.key : known.key};
-      lightest = lesser(lightest, value);
+      Edge best = frontier_[slot].or_earlier({values(slot), Edge::key_of(newest, vertex)});
+      best.value = close(best.value, vertex == newest);
+      frontier_[slot] = best;
+      lightest = lesser(lightest, best.value);
     }
     lightest_ = least<Layout>(lightest);
   }
@@ -65,7 +64,7 @@ class Prim {
   }
 
  private:
-  /// A vertex in the tree has the value NaN, which no comparison selects and `lesser` keeps.
+  /// A vertex in the tree has the value NaN, which no comparison selects or replaces.
   TOPOREG_INLINE static V close(V value, Int mask) {
     return __builtin_bit_cast(V, __builtin_bit_cast(Int, value) | mask);
   }

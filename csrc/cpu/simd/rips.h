@@ -44,11 +44,7 @@ void rips(const RipsCloud<T>& cloud) {
 
   math::ElderRule<T>::template apply<1>(&rule);
   for (int64_t vertex = 0; vertex < count; ++vertex) {
-    const math::Edge<T> edge = rule.killer(static_cast<int>(vertex));
-    const bool survives = edge.key == 0;
-    cloud.deaths[vertex] = edge.value;
-    cloud.killers[2 * vertex] = survives ? -1 : edge.lower_end();
-    cloud.killers[2 * vertex + 1] = survives ? -1 : edge.higher_end();
+    rule.killer(static_cast<int>(vertex)).write(cloud.deaths + vertex, cloud.killers + 2 * vertex);
   }
 }
 

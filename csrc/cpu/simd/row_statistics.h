@@ -27,7 +27,6 @@ bool rows_are_finite(Rows<const T> features, const Groups& groups, Workers worke
   return finite[0];
 }
 
-/// Sums in float64, where sums of float32 values are all but exact, so that equal means tie.
 template <class T>
 void choose_channels(Rows<const T> features, const Groups& groups, ChannelSets& sets,
                      Workers workers) {
@@ -60,12 +59,10 @@ void choose_channels(Rows<const T> features, const Groups& groups, ChannelSets& 
 
   const Buffer<int> candidates(workers.count() * width);
   workers.for_each(groups.count(), [&](int64_t group, int worker) {
-    // The excess of the mean, times both counts: no division rounds a tie away.
     double* const scores = sums[group];
     const int size = groups.size(static_cast<int>(group));
     for (int64_t channel = 0; channel < width; ++channel) {
-      scores[channel] =
-          greater(-kInfinity<double>, scores[channel] * rows - overall[channel] * size);
+      scores[channel] = math::channel_score(scores[channel], size, overall[channel], rows);
     }
     sets.take_highest(static_cast<int>(group), scores, overall + (1 + worker) * width,
                       &candidates[worker * width]);

@@ -71,9 +71,7 @@ TEST_P(Separation, ThreadsChangeNoBit) {
 TEST_P(Separation, OverflowGivesNaNAndStaysInBounds) {
   for (const Case& spec : cases()) {
     Batch<float> batch(spec);
-    for (size_t i = 0; i < batch.features.size(); ++i) {
-      batch.features[i] *= i % 7 == 0 ? 1e37F : 1e20F;
-    }
+    batch.inflate();
     EXPECT_TRUE(std::isnan(batch.on_cpu(set()).totals.loss)) << spec.name;
   }
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <span>
 
 namespace toporeg::cpu {
@@ -18,14 +17,6 @@ T largest_magnitude(std::span<const T> values) {
     poison += 0 * values[i];
   }
   return largest + poison;
-}
-
-/// A power of two that brings a finite `magnitude` near one. Scaling by it is exact, and spares
-/// the squares of very large or very small coordinates from overflow and underflow.
-template <class T>
-T unit_scale(T magnitude) {
-  constexpr int kRange = std::numeric_limits<T>::max_exponent - 2;
-  return magnitude == 0 ? 1 : std::ldexp(T{1}, std::clamp(-std::ilogb(magnitude), -kRange, kRange));
 }
 
 }  // namespace toporeg::cpu

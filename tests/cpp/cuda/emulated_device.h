@@ -1,0 +1,33 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "cuda/kernels.h"
+
+namespace toporeg::test {
+
+/// So few multiprocessors by default that every block has to take several tasks.
+class EmulatedDevice : public cuda::Device {
+ public:
+  explicit EmulatedDevice(int multiprocessors = 2) : Device(nullptr, multiprocessors) {}
+
+  size_t workspace_bytes() const { return bytes_; }
+
+  void rips(auto... arguments) { cuda::rips(arguments..., *this); }
+  void rips_backward(auto... arguments) { cuda::rips_backward(arguments..., *this); }
+  void dtm(auto... arguments) { cuda::dtm(arguments..., *this); }
+  void dtm_backward(auto... arguments) { cuda::dtm_backward(arguments..., *this); }
+
+ private:
+  /// Filled with what reads as a huge number or index.
+  void* allocate_bytes(size_t bytes) override {
+    bytes_ += bytes;
+    return arrays_.emplace_back(emulator::dry_run ? 1 : bytes, 0x7f).data();
+  }
+
+  std::list<std::vector<char>> arrays_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace toporeg::test

@@ -1,0 +1,6 @@
+// The kernels' own source, compiled as C++ against the emulator.
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "cuda/dtm.cu"
+#include "cuda/rips.cu"
+#include "cuda/separation.cu"
+// NOLINTEND(bugprone-suspicious-include)
