@@ -10,8 +10,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-import toporeg
-from peers import batched, gudhi_loop
+from contenders import batched_peer, equal_groups, ours, uneven_labels
+from peers import gudhi_loop
 from peers.formulas import Options
 from timing import Loss, Step, forward_and_backward, print_table, race, show
 
@@ -36,36 +36,10 @@ SHAPES = [
 ]
 
 
-def equal_groups(groups: int, size: int) -> Tensor:
-    return torch.arange(groups).repeat_interleave(size)
-
-
-def uneven_labels() -> dict[str, Tensor]:
-    zipf = 1 / torch.arange(1.0, 101)
-    return {
-        "128 rows, 10 classes, shuffled": torch.randint(10, (128,)),
-        "256 rows, 100 classes, Zipf": torch.multinomial(zipf, 256, replacement=True),
-        "1,024 rows, 100 classes, Zipf": torch.multinomial(zipf, 1024, replacement=True),
-        "512 rows of one class, 64 classes of 8": equal_groups(128, 8).clamp_min(63),
-        "1,024 rows drawn from 1,000 classes": torch.randint(1000, (1024,)),
-    }
-
-
-def ours(labels: Tensor) -> dict[str, Loss]:
-    return {
-        "default": partial(toporeg.TopoSeparationLoss(), labels=labels),
-        "all": partial(toporeg.TopoSeparationLoss(channels=None), labels=labels),
-    }
-
-
 def steps_on(losses: dict[str, Loss], rows: int, width: int) -> dict[str, Step]:
     count = 32 if rows * width < 100_000 else 4
     inputs = [torch.randn(rows, width, requires_grad=True) for _ in range(count)]
     return {name: forward_and_backward(loss, inputs) for name, loss in losses.items()}
-
-
-def batched_peer(groups: int) -> Loss:
-    return partial(batched.separation_loss, groups=groups, options=Options())
 
 
 def gram(features: Tensor) -> Tensor:

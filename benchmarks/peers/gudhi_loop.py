@@ -2,7 +2,6 @@
 
 from itertools import combinations
 
-import gudhi
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,6 +12,8 @@ from peers.formulas import Options
 
 def deaths_of(edges: Tensor, births: Tensor) -> Tensor:
     """Each vertex's death. GUDHI is given places in a strict order, so it drops no empty bar."""
+    import gudhi  # Here, because the GPU tests share this module and run without GUDHI.
+
     count = len(births)
     lower, higher = np.triu_indices(count, 1)
     entries = np.concatenate([births.numpy(force=True), edges.numpy(force=True)[lower, higher]])

@@ -28,7 +28,9 @@ SeparationTerms TopoSeparationLossImpl::terms(const at::Tensor& features, const 
 
 void TopoSeparationLossImpl::set_options(const SeparationOptions& options) {
   const c10::InferenceMode may_write_any_tensor;
-  numbers_.copy_(ops::pack_numbers(options), /*non_blocking=*/true);
+  const at::Tensor numbers = ops::pack_numbers(options);
+  // From memory that is not pinned, the copy might wait for the device.
+  numbers_.copy_(numbers_.is_cuda() ? numbers.pin_memory() : numbers, /*non_blocking=*/true);
   options_ = options;
 }
 

@@ -104,6 +104,8 @@ class TopoSeparationLoss(nn.Module):
             value = tuple(value)  # An edit in place would never reach the tensor.
         if name in _OPTIONS and "_numbers" in vars(self):
             numbers = _checked_numbers({**vars(self), name: value})
+            if self._numbers.is_cuda:
+                numbers = numbers.pin_memory()  # Or the copy might wait for the device.
             with torch.inference_mode():  # May write to any tensor, however it was made.
                 self._numbers.copy_(numbers, non_blocking=True)
         super().__setattr__(name, value)

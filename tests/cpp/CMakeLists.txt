@@ -6,8 +6,6 @@ function(toporeg_add_test name)
   add_executable(${name} ${arg_SOURCES})
   target_include_directories(${name} PRIVATE .)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
-  gtest_discover_tests(${name} TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       NO_PRETTY_VALUES)
 endfunction()
 
 set(address_flags -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -20,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 toporeg_add_test(cpu_test SOURCES cpu/diagram_test.cpp cpu/separation_test.cpp math_test.cpp
                  LIBRARIES sanitised_cpu)
+gtest_discover_tests(cpu_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)  # So that skips show.
 
 # The CUDA kernels' own source, on the emulator. Between them the two builds take both sides of
 # each test of __CUDA_ARCH__.
@@ -32,13 +31,17 @@ function(toporeg_add_emulated_test name sanitiser architecture)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE -Wno-unknown-pragmas ${ARGN})
   target_link_options(${name} PRIVATE ${ARGN})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 toporeg_add_emulated_test(cuda_asan_test EMULATE_UNDER_ASAN 750 ${address_flags})
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 toporeg_add_emulated_test(cuda_tsan_test EMULATE_UNDER_TSAN 900 -O1 -g1 -fsanitize=thread)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-toporeg_add_test(api_test SOURCES api_test.cpp LIBRARIES toporeg)
+# With no_cuda.cpp in it, this program is a build without CUDA whatever the library is.
+toporeg_add_test(api_test SOURCES api_test.cpp ${PROJECT_SOURCE_DIR}/csrc/ops/no_cuda.cpp
+                 LIBRARIES toporeg)
+add_test(NAME api_test COMMAND api_test --gtest_brief=1)
 
 foreach(set IN LISTS toporeg_instruction_sets)
   if(NOT set STREQUAL "baseline")

@@ -1,5 +1,6 @@
 // The C++ interface. The numbers behind it are held to GUDHI by the Python tests.
 #include <ATen/ATen.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <gtest/gtest.h>
 #include <toporeg/toporeg.h>
 
@@ -84,6 +85,17 @@ TEST(Sampler, FillsEachSubBatchFromOneClass) {
   const at::Tensor drawn = labels.take(sampler.batches(0)).view({sampler.size(), 4, 5});
   EXPECT_TRUE(drawn.amin(2).equal(drawn.amax(2)));
   EXPECT_FALSE(sampler.batches(0).equal(sampler.batches(1)));
+}
+
+TEST(WithoutCuda, ACudaTensorIsToldHowToRebuild) {
+  const auto op = c10::Dispatcher::singleton().findSchemaOrThrow("toporeg::_dtm", "");
+  torch::jit::Stack arguments{column({0}), column({1}), 0.5};
+  try {
+    op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CUDA), &arguments);
+    FAIL();
+  } catch (const c10::Error& error) {
+    EXPECT_NE(error.msg().find("nvcc on PATH, and rebuild"), std::string::npos);
+  }
 }
 
 }  // namespace

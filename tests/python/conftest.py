@@ -2,6 +2,18 @@ import pytest
 import torch
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "cuda: needs a GPU")
 

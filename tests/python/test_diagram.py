@@ -2,8 +2,6 @@ import math
 
 import pytest
 import torch
-from gudhi import RipsComplex
-from gudhi.weighted_rips_complex import WeightedRipsComplex
 
 from peers import formulas, gudhi_loop
 from support import assert_identical, assert_near, value_and_gradient
@@ -27,24 +25,27 @@ def gudhi_intervals(complex_, **limit):
 
 
 @pytest.mark.parametrize("shape", [(2, 1), (9, 2), (33, 17), (120, 3)])
-def test_intervals_are_gudhis(shape, device):
+def test_intervals_are_gudhis(shape):
+    from gudhi import RipsComplex
+    from gudhi.weighted_rips_complex import WeightedRipsComplex
+
     points = torch.randn(shape, dtype=torch.float64)
     weights = torch.rand(shape[0], dtype=torch.float64) * 2
-    plain = rips_pd0(points.to(device)).intervals()
+    plain = rips_pd0(points).intervals()
     assert_near(
         sorted(plain.tolist()), gudhi_intervals(RipsComplex(points=points), max_dimension=1)
     )
     distances = formulas.exact_distances(points, points).numpy()
     wanted = gudhi_intervals(WeightedRipsComplex(distances, weights.numpy()), max_dimension=1)
-    doubled = 2 * weighted_rips_pd0(points.to(device), weights.to(device)).intervals()
+    doubled = 2 * weighted_rips_pd0(points, weights).intervals()
     assert_near(sorted(doubled.tolist()), wanted)
 
 
 @pytest.mark.parametrize("tied", [False, True])
-def test_each_vertex_has_gudhis_death_and_gradient(tied, device):
+def test_each_vertex_has_gudhis_death_and_gradient(tied):
     def through(deaths_of):
         def weighted_sum(inputs):
-            deaths = deaths_of(inputs[:, 1:], inputs[:, 0]).cpu()
+            deaths = deaths_of(inputs[:, 1:], inputs[:, 0])
             return (deaths.nan_to_num(posinf=0) * torch.arange(40)).sum()
 
         return value_and_gradient(weighted_sum, inputs)
@@ -52,7 +53,7 @@ def test_each_vertex_has_gudhis_death_and_gradient(tied, device):
     inputs = torch.randn(40, 4, dtype=torch.float64)
     if tied:
         inputs = torch.cat([inputs[:, :1].sign() / 16, (3 * inputs[:, 1:]).round()], 1)
-    found = through(lambda x, f: weighted_rips_pd0(x.to(device), f.to(device)).deaths)
+    found = through(lambda x, f: weighted_rips_pd0(x, f).deaths)
     wanted = through(
         lambda x, f: gudhi_loop.deaths_of(
             formulas.weighted_edges(formulas.exact_distances(x, x), f), f

@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from support import run_python
 from toporeg import _torch_build
@@ -18,3 +19,13 @@ def test_the_library_needs_none_of_the_extras():
     extras = "{'gudhi', 'matplotlib', 'scipy', 'sklearn', 'toporeg_train'}"
     result = run_python("-c", f"import sys, toporeg; print({extras} & set(sys.modules))")
     assert result.stdout.strip() == "set()"
+
+
+def test_every_private_op_has_a_kernel_for_every_device():
+    names = [
+        name for name in torch._C._dispatch_get_all_op_names() if name.startswith("toporeg::_")
+    ]
+    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+    on_cpu = [name for name in names if has_kernel(name, "CPU")]
+    assert on_cpu
+    assert all(has_kernel(name, key) for name in on_cpu for key in ("CUDA", "Meta"))

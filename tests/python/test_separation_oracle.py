@@ -15,20 +15,26 @@ from toporeg.functional import separation_loss
 
 def summed_over_duplicates(gradient, features):
     _, kind = features.unique(dim=0, return_inverse=True)
-    return torch.zeros_like(gradient).index_add(0, kind.to(gradient.device), gradient)
+    return torch.zeros_like(gradient).index_add(0, kind, gradient)
 
 
-def check_against_gudhi(features, labels, options, device, **call):
+def by_toporeg(features, labels, options, **call):
+    loss, terms = TopoSeparationLoss(**asdict(options))(features, labels, return_terms=True, **call)
+    return loss, torch.stack(terms[:3]), int(terms.pairs)
+
+
+def by_gudhi(features, labels, options, **call):
+    terms, pairs = gudhi_loop.separation_terms(features, labels, options, **call)
+    return formulas.weigh(terms, options), terms, pairs
+
+
+def check_against_oracle(features, labels, options, device, **call):
+    """The CPU is held to GUDHI and a GPU to the CPU, so that a GPU machine needs no GUDHI."""
     features = features.requires_grad_()
-    wanted_terms, pairs = gudhi_loop.separation_terms(features, labels, options, **call)
-    wanted = formulas.weigh(wanted_terms, options)
-    found, terms = TopoSeparationLoss(**asdict(options))(
-        features.to(device), labels.to(device), return_terms=True, **call
-    )
+    found = by_toporeg(features.to(device), labels.to(device), options, **call)
+    wanted = (by_gudhi if device.type == "cpu" else by_toporeg)(features, labels, options, **call)
     assert_near(found, wanted)
-    assert_near(torch.stack(terms[:3]), wanted_terms)
-    assert terms.pairs == pairs
-    gradients = [torch.autograd.grad(loss, features)[0] for loss in (found, wanted)]
+    gradients = [torch.autograd.grad(loss, features)[0] for loss, *_ in (found, wanted)]
     assert_near(*(summed_over_duplicates(gradient, features.detach()) for gradient in gradients))
 
 
@@ -54,18 +60,18 @@ def test_random_ragged_batches(seed, device):
     torch.manual_seed(seed)
     sizes = [pick.choice([1, 2, 3, 5, 8, 16, 23, 40]) for _ in range(pick.randint(2, 6))]
     features, labels = random_batch(sizes, pick.choice([2, 7, 16, 33, 130]))
-    check_against_gudhi(features, labels, random_options(pick), device)
+    check_against_oracle(features, labels, random_options(pick), device)
 
 
 @pytest.mark.parametrize("channels", [None, 4])
 @pytest.mark.parametrize("size", [1, 2, 4, 8])
 def test_many_small_groups(size, channels, device):
-    check_against_gudhi(*random_batch([size] * 12, 19), Options(channels=channels), device)
+    check_against_oracle(*random_batch([size] * 12, 19), Options(channels=channels), device)
 
 
 @pytest.mark.parametrize("channels", [None, 4])
 def test_large_groups(channels, device):
-    check_against_gudhi(*random_batch([170, 3, 101], 9), Options(channels=channels), device)
+    check_against_oracle(*random_batch([170, 3, 101], 9), Options(channels=channels), device)
 
 
 @pytest.mark.parametrize("temperature", [0.05, 1 / 0.15])
@@ -75,7 +81,7 @@ def test_sub_batches_drawn_with_replacement(min_distance, channels, temperature,
     labels = torch.tensor([0, 1, 2, 1, 3]).repeat_interleave(16)
     features = torch.randn(4, 9, 24, dtype=torch.float64)[labels, torch.randint(9, labels.shape)]
     options = Options(channels=channels, temperature=temperature, min_distance=min_distance)
-    check_against_gudhi(features, labels, options, device, sub_batch_size=16)
+    check_against_oracle(features, labels, options, device, sub_batch_size=16)
 
 
 def test_the_cold_cases_do_have_edges_that_enter_with_a_vertex():
@@ -91,14 +97,14 @@ def test_the_cold_cases_do_have_edges_that_enter_with_a_vertex():
 def test_a_table_overrides_channels_and_may_repeat_them(device):
     table = torch.randint(20, (7, 6), dtype=torch.int32)
     features, labels = random_batch([5, 9, 4], 20)
-    check_against_gudhi(features, labels * 3, Options(channels=1), device, class_channels=table)
+    check_against_oracle(features, labels * 3, Options(channels=1), device, class_channels=table)
 
 
 def test_ignored_rows_leave_their_sub_batches(device):
     labels = torch.tensor([4, 9, 4, 9, 9, 9, 9, 1, 1, 4, 4, 4])
     features = torch.randn(12, 6, dtype=torch.float64)
     options = Options(channels=2, ignore_index=9)
-    check_against_gudhi(features, labels, options, device, sub_batch_size=3)
+    check_against_oracle(features, labels, options, device, sub_batch_size=3)
 
 
 def test_equal_means_go_to_the_lower_channel(device):

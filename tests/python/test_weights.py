@@ -1,6 +1,5 @@
 import pytest
 import torch
-from gudhi.point_cloud.dtm import DistanceToMeasure
 
 from peers import formulas
 from support import assert_near
@@ -11,13 +10,15 @@ def clouds(device, *counts):
     return [torch.randn(n, 5, dtype=torch.float64).to(device).requires_grad_() for n in counts]
 
 
-def test_whole_neighbours_agree_with_gudhi(device):
+def test_whole_neighbours_agree_with_gudhi():
+    from gudhi.point_cloud.dtm import DistanceToMeasure
+
     queries, near, far = (part.detach() for part in clouds("cpu", 50, 20, 40))
     to_near, to_far = (
         torch.from_numpy(DistanceToMeasure(len(x) // 4).fit(x.numpy()).transform(queries.numpy()))
         for x in (near, far)
     )
-    found = separation_weights(queries.to(device), near.to(device), far.to(device), 0.25, 0.3)
+    found = separation_weights(queries, near, far, 0.25, 0.3)
     assert_near(found, ((to_near - to_far) / 0.3).exp().log1p())
 
 
