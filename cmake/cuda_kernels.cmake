@@ -35,7 +35,8 @@ find_package(CUDAToolkit REQUIRED)
 add_library(toporeg_cuda OBJECT cuda/dtm.cu cuda/rips.cu cuda/separation.cu)
 target_include_directories(toporeg_cuda PRIVATE . csrc)
 set_target_properties(toporeg_cuda PROPERTIES
-  CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden CUDA_COMPILER_LAUNCHER "${CMAKE_CXX_COMPILER_LAUNCHER}")
+  CUDA_VISIBILITY_PRESET hidden CUDA_COMPILER_LAUNCHER "${CMAKE_CXX_COMPILER_LAUNCHER}")
+target_compile_options(toporeg_cuda PRIVATE -std=c++20)  # CMake 3.25.1 ignores CUDA_STANDARD 20.
 if(TOPOREG_TESTS)
   target_compile_options(toporeg_cuda PRIVATE -Xptxas=--warn-on-spills -Werror=all-warnings)
 endif()

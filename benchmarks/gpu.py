@@ -37,7 +37,7 @@ def launches(step: Step) -> int:
         step()
         torch.cuda.synchronize()
     return sum(
-        event.device_type == torch.autograd.DeviceType.CUDA for event in trace.events() or ()
+        event.device_type.name == "CUDA" for event in trace.events() or ()
     )
 
 
