@@ -29,7 +29,7 @@ def replayed_seconds(step: Step) -> float:
     with torch.cuda.graph(graph, stream=stream):
         for _ in range(CALLS):
             step()
-    return race({"": graph.replay}, rounds=3, duration=0.002)[""] / CALLS
+    return race({"": graph.replay}, rounds=3)[""] / CALLS
 
 
 def launches(step: Step) -> int:

@@ -24,12 +24,15 @@ def forward_and_backward(loss: Loss, inputs: Sequence[Tensor]) -> Step:
 
 
 def seconds_per_call(step: Step, duration: float) -> float:
+    """Calls in growing bursts, and waits for a GPU after each."""
     start, calls = time.perf_counter(), 0
     while calls == 0 or time.perf_counter() - start < duration:
-        step()
-        calls += 1
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
+        burst = 1 + calls // 2
+        for _ in range(burst):
+            step()
+        calls += burst
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
     return (time.perf_counter() - start) / calls
 
 

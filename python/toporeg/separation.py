@@ -1,6 +1,6 @@
 """The separation loss as a module."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import torch
@@ -83,12 +83,10 @@ class TopoSeparationLoss(nn.Module):
             class_channels: A table `[classes, k]`, indexed by label, that overrides `channels`.
             return_terms: Returns `(loss, SeparationTerms)` instead of the loss alone.
         """
-        if self._numbers.device != features.device:
-            self._move_numbers(features.device)
         loss, terms, pairs = ops.separation_loss.default(
             features,
             labels,
-            self._numbers,
+            self._numbers_on(features.device),
             class_channels,
             self.channels,
             sub_batch_size,
@@ -110,9 +108,18 @@ class TopoSeparationLoss(nn.Module):
                 self._numbers.copy_(numbers, non_blocking=True)
         super().__setattr__(name, value)
 
-    def _move_numbers(self, device: torch.device) -> None:
-        numbers = _numbers.pack(*(getattr(self, name) for name in _numbers.NAMES))
-        self._numbers = numbers.to(device, non_blocking=True)
+    def _numbers_on(self, device: torch.device) -> Tensor:
+        if self._numbers.device == device:
+            return self._numbers
+        if torch.compiler.is_compiling():  # A compiled graph's outputs may be overwritten.
+            return self._numbers.to(device, non_blocking=True)
+        self._numbers = _checked_numbers(vars(self)).to(device, non_blocking=True)
+        return self._numbers
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
+        """Makes `to` and `cuda` move the numbers, but never cast them."""
+        self._numbers_on(fn(self._numbers).device)
+        return super()._apply(fn, recurse)
 
     def extra_repr(self) -> str:
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in _OPTIONS)

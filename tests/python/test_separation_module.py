@@ -59,6 +59,14 @@ def test_it_can_be_built_on_the_meta_device(batch):
     assert_identical(topo(*batch), separation_loss(*batch))
 
 
+def test_it_follows_the_features_to_another_device_and_back(batch, compiler):
+    topo = TopoSeparationLoss()
+    for call in torch.compile(topo, backend=compiler, fullgraph=True), topo:
+        assert call(batch[0].to("meta"), batch[1]).is_meta
+    topo.mass = 0.5
+    assert_identical(topo(*batch), separation_loss(*batch, mass=0.5))
+
+
 def test_inference_mode_then_training(batch):
     with torch.inference_mode():
         topo = TopoSeparationLoss()
@@ -122,8 +130,7 @@ def test_inductor_compiles_it_whole(batch):
 
 
 def test_new_labels_sizes_and_masses_recompile_nothing(compiler, device):
-    topo = TopoSeparationLoss()
-    topo(*random_batch([2, 2], 24, device))
+    topo = TopoSeparationLoss().to(device)
     compiled = torch.compile(topo, backend=compiler, fullgraph=True, dynamic=True)
     for step in range(1, 11):
         topo.mass = step / 10
