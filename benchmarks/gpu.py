@@ -36,9 +36,7 @@ def launches(step: Step) -> int:
     with profile(activities=[ProfilerActivity.CUDA]) as trace:
         step()
         torch.cuda.synchronize()
-    return sum(
-        event.device_type.name == "CUDA" for event in trace.events() or ()
-    )
+    return sum(event.device_type.name == "CUDA" for event in trace.events() or ())
 
 
 def workspace_megabytes(step: Step) -> float:

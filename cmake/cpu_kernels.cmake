@@ -21,8 +21,8 @@ endfunction()
 # The static library `name`: all CPU kernels, free of PyTorch. Further arguments are flags for it
 # and for whatever links it.
 function(toporeg_add_cpu_kernels name)
-  set(sources channels.cpp dtm.cpp groups.cpp kernels.cpp pages.cpp
-              rips.cpp separation.cpp tiles.cpp workers.cpp)
+  set(sources channels.cpp dtm.cpp groups.cpp kernels.cpp
+              rips.cpp separation.cpp tiles.cpp workers.cpp workspace.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/csrc/cpu/)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/csrc)

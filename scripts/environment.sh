@@ -29,7 +29,7 @@ venv=${TOPOREG_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/toporeg/venv}
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
 source "$venv/bin/activate"
 echo "Using the environment $venv; if it lacks PyTorch, that is a download of several GB"
-pip install --quiet 'torch>=2.11' 'setuptools>=77' 'cmake>=3.25' ninja
+pip install --quiet 'torch>=2.11' 'setuptools>=70.1' 'cmake>=3.25' ninja
 
 # Lets every clone share the compiler cache.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1

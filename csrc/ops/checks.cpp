@@ -38,7 +38,9 @@ at::Tensor working_indices(const char* name, const at::Tensor& indices, int64_t 
                    " must be integers, but got dtype ",
                    c10::getDtypeNames(indices.scalar_type()).first);
   if (indices.scalar_type() == at::kLong && indices.device() == device) return indices;
-  return indices.to(device, at::kLong, /*non_blocking=*/!device.is_cpu());
+  // A pinned tensor would be read only when the device gets there, and may have changed by then.
+  const bool uploads = indices.is_cpu() && !device.is_cpu();
+  return (uploads ? indices.clone() : indices).to(device, at::kLong, /*non_blocking=*/uploads);
 }
 
 at::Tensor working_labels(const at::Tensor& labels, const at::Tensor& features) {

@@ -50,39 +50,6 @@ OptionalTensor working_table(const OptionalTensor& class_channels, at::Device de
   return table;
 }
 
-SeparationResult separation_op(const Tensor& features, const Tensor& labels, const Tensor& numbers,
-                               const OptionalTensor& class_channels,
-                               std::optional<int64_t> channels,
-                               std::optional<int64_t> sub_batch_size, int64_t ignore_index,
-                               bool balance, bool both_orders, std::string_view reduction) {
-  const Tensor rows = working_rows("features", features);
-  const Tensor classes = working_labels(labels, rows);
-  const OptionalTensor table = working_table(class_channels, rows.device());
-  check_rules(channels, reduction);
-  check_batch_size(rows.sym_size(0), sub_batch_size);
-  TORCH_CHECK_VALUE(numbers.scalar_type() == at::kDouble && numbers.dim() == 1 &&
-                        numbers.sym_size(0) == math::kSeparationNumbers,
-                    "numbers must be ", math::kSeparationNumbers, " float64 values");
-  if (!numbers.is_cpu()) check_same_device("numbers", numbers, "features", rows);
-
-  SeparationResult result;
-  const auto kernel = [&](bool with_gradient) {
-    auto [loss, terms, pairs, gradient] = call_backend<separation_outputs>(
-        "toporeg::_separation", rows, classes, numbers, table, channels.value_or(0),
-        sub_batch_size.value_or(0), ignore_index, balance, both_orders, reduction == "mean",
-        with_gradient);
-    std::get<1>(result) = std::move(terms);
-    std::get<2>(result) = std::move(pairs);
-    return std::pair(std::move(loss), std::move(gradient));
-  };
-  const bool with_gradient = at::GradMode::is_enabled() && rows.requires_grad();
-  // Forward-mode tangents go through the Function too, which refuses them.
-  std::get<0>(result) = with_gradient || rows._fw_grad(0).defined()
-                            ? SeparationFunction::apply(rows, kernel)
-                            : kernel(false).first;
-  return result;
-}
-
 void check_options(const Tensor& numbers, std::optional<int64_t> channels, bool balance,
                    std::string_view reduction) {
   read_numbers(numbers, balance);
@@ -103,6 +70,42 @@ SeparationOutputs separation_outputs(const Tensor& features, const Tensor& /*lab
   return {
       at::empty({}, options), at::empty({3}, options), at::empty({}, options.dtype(at::kLong)),
       with_gradient ? at::empty_symint(features.sym_sizes(), options) : at::empty({0}, options)};
+}
+
+SeparationResult separation_op(const Tensor& features, const Tensor& labels, const Tensor& numbers,
+                               const OptionalTensor& class_channels,
+                               std::optional<int64_t> channels,
+                               std::optional<int64_t> sub_batch_size, int64_t ignore_index,
+                               bool balance, bool both_orders, std::string_view reduction) {
+  const Tensor rows = working_rows("features", features);
+  const Tensor classes = working_labels(labels, rows);
+  const OptionalTensor table = working_table(class_channels, rows.device());
+  check_rules(channels, reduction);
+  check_batch_size(rows.sym_size(0), sub_batch_size);
+  TORCH_CHECK_VALUE(numbers.scalar_type() == at::kDouble && numbers.dim() == 1 &&
+                        numbers.sym_size(0) == math::kSeparationNumbers,
+                    "numbers must be ", math::kSeparationNumbers, " float64 values");
+  if (!numbers.is_cpu()) check_same_device("numbers", numbers, "features", rows);
+  // A kernel takes numbers on the CPU by value, but a tracer wants all tensors on one device.
+  const bool is_traced = rows.key_set().has(c10::DispatchKey::Python);
+  const Tensor settings = is_traced ? numbers.to(rows.device(), /*non_blocking=*/true) : numbers;
+
+  SeparationResult result;
+  const auto kernel = [&](bool with_gradient) {
+    auto [loss, terms, pairs, gradient] = call_backend<separation_outputs>(
+        "toporeg::_separation", rows, classes, settings, table, channels.value_or(0),
+        sub_batch_size.value_or(0), ignore_index, balance, both_orders, reduction == "mean",
+        with_gradient);
+    std::get<1>(result) = std::move(terms);
+    std::get<2>(result) = std::move(pairs);
+    return std::pair(std::move(loss), std::move(gradient));
+  };
+  const bool with_gradient = at::GradMode::is_enabled() && rows.requires_grad();
+  // Forward-mode tangents go through the Function too, which refuses them.
+  std::get<0>(result) = with_gradient || rows._fw_grad(0).defined()
+                            ? SeparationFunction::apply(rows, kernel)
+                            : kernel(false).first;
+  return result;
 }
 
 Tensor pack_numbers(const SeparationOptions& options) {

@@ -3,7 +3,25 @@
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/utils/pybind.h>
 
+#include "ops/separation.h"
+
+namespace {
+
+at::Tensor loss_alone(const at::Tensor& features, const at::Tensor& labels,
+                      const at::Tensor& numbers, const std::optional<at::Tensor>& class_channels,
+                      std::optional<int64_t> channels, std::optional<int64_t> sub_batch_size,
+                      int64_t ignore_index, bool balance, bool both_orders,
+                      std::string_view reduction) {
+  return std::get<0>(toporeg::ops::separation_op(features, labels, numbers, class_channels,
+                                                 channels, sub_batch_size, ignore_index, balance,
+                                                 both_orders, reduction));
+}
+
+}  // namespace
+
 PYBIND11_MODULE(_C, module) {
+  module.def("separation_loss", torch::wrap_pybind_function_no_gil(&loss_alone));
+
   using toporeg::SubBatchSampler;
   pybind11::class_<SubBatchSampler>(module, "SubBatchSampler")
       .def(pybind11::init(

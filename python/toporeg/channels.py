@@ -1,5 +1,8 @@
 """Chooses each class's channels once an epoch, as the separation paper does."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -47,3 +50,11 @@ class ChannelSelector(nn.Module):
         """
         table: Tensor = ops.select_channels(self.means, self.counts, weight, self.channels)
         return table
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
+        """Casts leave the buffers alone: a running mean in half precision soon stops moving."""
+        return super()._apply(lambda buffer: _uncast(buffer, fn(buffer)), recurse)
+
+
+def _uncast(before: Tensor, after: Tensor) -> Tensor:
+    return after if after.dtype == before.dtype else before.to(after.device)

@@ -43,4 +43,6 @@ def weighted_rips_pd0(points: Tensor, weights: Tensor) -> Diagram:
     Vertex x enters at its weight f(x), and an edge of length d at
     max(f(x), f(y), (f(x) + f(y) + d) / 2).
     """
+    if weights is None:
+        raise TypeError("weights must be a tensor, but got None; for no weights, use rips_pd0")
     return Diagram(*ops.rips_pd0(points, weights))

@@ -1,23 +1,14 @@
 """The losses as functions."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from torch import Tensor
 
-from toporeg import _numbers
 from toporeg._native import ops
+from toporeg._separation import SeparationTerms, evaluate, pack
 
 __all__ = ["SeparationTerms", "separation_loss", "separation_weights"]
-
-
-class SeparationTerms(NamedTuple):
-    """Detached scalars for logging: the terms, reduced but not weighted, and the ordered pairs."""
-
-    birth: Tensor
-    margin: Tensor
-    length: Tensor
-    pairs: Tensor
 
 
 def separation_loss(
@@ -41,10 +32,9 @@ def separation_loss(
     return_terms: bool = False,
 ) -> Any:
     """`TopoSeparationLoss`, which describes the arguments, as a function."""
-    numbers = _numbers.pack(
-        mass, temperature, birth_targets, margin, length, term_weights, min_distance
-    )
-    loss, terms, pairs = ops.separation_loss.default(
+    numbers = pack(mass, temperature, birth_targets, margin, length, term_weights, min_distance)
+    return evaluate(
+        return_terms,
         features,
         labels,
         numbers,
@@ -56,7 +46,6 @@ def separation_loss(
         both_orders,
         reduction,
     )
-    return (loss, SeparationTerms._make((*terms, pairs))) if return_terms else loss
 
 
 def separation_weights(

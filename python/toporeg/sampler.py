@@ -1,6 +1,7 @@
 """Batches made of sub-batches of one class each."""
 
 from collections.abc import Iterator, Sequence
+from operator import index
 from typing import Any
 
 import torch
@@ -40,7 +41,7 @@ class SubBatchSampler(Sampler[list[int]]):
 
     def __iter__(self) -> Iterator[list[int]]:
         # As a generator, this starts no epoch for the iterators that DataLoader makes and drops.
-        batches = self._native().batches(self.epoch % 2**64)
+        batches = self._native().batches(index(self.epoch) % 2**64)
         self.epoch += 1
         for batch in batches:
             yield batch.tolist()
@@ -48,5 +49,5 @@ class SubBatchSampler(Sampler[list[int]]):
     def _native(self) -> Any:
         """Made afresh, so that the sampler can be pickled."""
         return bindings.SubBatchSampler(
-            self.labels, self.sub_batches, self.sub_batch_size, self.seed % 2**64
+            self.labels, self.sub_batches, self.sub_batch_size, index(self.seed) % 2**64
         )

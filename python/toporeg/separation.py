@@ -6,11 +6,10 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from toporeg import _numbers
 from toporeg._native import ops
-from toporeg.functional import SeparationTerms
+from toporeg._separation import NUMBERS, evaluate, pack, plain
 
-_OPTIONS = (*_numbers.NAMES, "balance", "channels", "both_orders", "reduction", "ignore_index")
+_OPTIONS = (*NUMBERS, "balance", "channels", "both_orders", "reduction", "ignore_index")
 
 
 class TopoSeparationLoss(nn.Module):
@@ -83,7 +82,8 @@ class TopoSeparationLoss(nn.Module):
             class_channels: A table `[classes, k]`, indexed by label, that overrides `channels`.
             return_terms: Returns `(loss, SeparationTerms)` instead of the loss alone.
         """
-        loss, terms, pairs = ops.separation_loss.default(
+        return evaluate(
+            return_terms,
             features,
             labels,
             self._numbers_on(features.device),
@@ -95,11 +95,10 @@ class TopoSeparationLoss(nn.Module):
             self.both_orders,
             self.reduction,
         )
-        return (loss, SeparationTerms._make((*terms, pairs))) if return_terms else loss
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _OPTIONS and isinstance(value, list):
-            value = tuple(value)  # An edit in place would never reach the tensor.
+        if name in NUMBERS:
+            value = plain(name, value)
         if name in _OPTIONS and "_numbers" in vars(self):
             numbers = _checked_numbers({**vars(self), name: value})
             if self._numbers.is_cuda:
@@ -108,12 +107,14 @@ class TopoSeparationLoss(nn.Module):
                 self._numbers.copy_(numbers, non_blocking=True)
         super().__setattr__(name, value)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Even a shallow copy gets numbers of its own."""
+        super().__setstate__(state | {"_numbers": state["_numbers"].clone()})
+
     def _numbers_on(self, device: torch.device) -> Tensor:
-        if self._numbers.device == device:
-            return self._numbers
-        if torch.compiler.is_compiling():  # A compiled graph's outputs may be overwritten.
-            return self._numbers.to(device, non_blocking=True)
-        self._numbers = _checked_numbers(vars(self)).to(device, non_blocking=True)
+        # While compiling, the op copies them instead: a graph's outputs may be overwritten.
+        if self._numbers.device != device and not torch.compiler.is_compiling():
+            self._numbers = _checked_numbers(vars(self)).to(device, non_blocking=True)
         return self._numbers
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
@@ -126,7 +127,7 @@ class TopoSeparationLoss(nn.Module):
 
 
 def _checked_numbers(options: dict[str, Any]) -> Tensor:
-    numbers = _numbers.pack(*(options[name] for name in _numbers.NAMES))
+    numbers = pack(*(options[name] for name in NUMBERS))
     ops._check_separation_options(
         numbers, options["channels"], options["balance"], options["reduction"]
     )

@@ -74,6 +74,8 @@ TEST(Diagrams, HaveOneSlotPerVertex) {
 
 TEST(Selector, RanksByMeanTimesWeight) {
   ChannelSelector selector(2, 3, 1);
+  selector->to(at::kHalf);
+  EXPECT_EQ(selector->named_buffers()["means"].scalar_type(), at::kFloat);
   selector->update(at::tensor({1., 5., 2., 4., 0., 1.}).view({2, 3}), integers({0, 1}));
   const at::Tensor weight = at::tensor({1., 1., 3., -1., 1., 1.}).view({2, 3});
   EXPECT_TRUE(selector->select(weight).equal(integers({2, 2}).view({2, 1})));

@@ -53,3 +53,10 @@ def test_bad_input_is_named():
         selector.select(torch.zeros(3, 2))
     with pytest.raises(ValueError, match="channels must be at least 1, but got 0"):
         ChannelSelector(2, 3, channels=0)
+
+
+def test_a_cast_of_the_model_leaves_the_means_exact():
+    selector = ChannelSelector(1, 1).bfloat16()
+    for value in [1.0] * 300 + [2.0] * 300:
+        selector.update(torch.tensor([[value]], dtype=torch.bfloat16), torch.tensor([0]))
+    assert selector.means.item() == pytest.approx(1.5, abs=1e-4)

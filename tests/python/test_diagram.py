@@ -204,3 +204,5 @@ def test_bad_input_is_named():
         rips_pd0(torch.zeros(4, 1, dtype=torch.int64))
     with pytest.raises(ValueError, match=r"weights must have shape \[4\].* \[3\]"):
         weighted_rips_pd0(torch.zeros(4, 2), torch.zeros(3))
+    with pytest.raises(TypeError, match="weights must be a tensor"):
+        weighted_rips_pd0(torch.zeros(4, 2), None)

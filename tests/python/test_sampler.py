@@ -1,5 +1,6 @@
 import pickle
 
+import numpy as np
 import pytest
 import torch
 from torch.utils.data import DataLoader
@@ -28,9 +29,9 @@ def test_seed_and_epoch_decide_the_batches():
     sampler = SubBatchSampler(LABELS, seed=3)
     first, second = list(sampler), list(sampler)
     assert first != second
-    assert list(SubBatchSampler(LABELS.numpy(), seed=3)) == first
+    assert list(SubBatchSampler(LABELS.numpy(), seed=np.int64(3))) == first
     assert list(SubBatchSampler(LABELS, seed=4)) not in (first, second)
-    sampler.set_epoch(1)
+    sampler.set_epoch(np.int64(1))
     assert list(pickle.loads(pickle.dumps(sampler))) == second
 
 

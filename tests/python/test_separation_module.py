@@ -4,10 +4,13 @@ import copy
 import inspect
 import pickle
 from dataclasses import asdict
+from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch._subclasses import FakeTensorMode
 
 from peers.formulas import Options
 from support import assert_identical, assert_near, random_batch, value_and_gradient
@@ -44,13 +47,31 @@ def test_options_change_between_steps(batch, name, value):
     assert_identical(topo(*batch), separation_loss(*batch, **{name: value}))
 
 
+@pytest.mark.parametrize("weights", [[1, 2, 3], np.arange(1, 4), torch.arange(1.0, 4)])
+def test_an_option_cannot_be_edited_behind_its_back(weights):
+    assert TopoSeparationLoss(term_weights=weights).term_weights == (1.0, 2.0, 3.0)
+
+
+@pytest.mark.parametrize("value", ["1e-3", None, torch.nn.Parameter(torch.tensor(1.0))])
+def test_an_option_that_is_no_plain_number_is_named(value):
+    for attempt in TopoSeparationLoss, partial(separation_loss, *random_batch([2, 2], 2)):
+        with pytest.raises(TypeError, match="margin must be a plain number"):
+            attempt(margin=value)
+
+
+def test_it_traces_on_a_gpu_with_its_numbers_on_the_cpu():
+    with FakeTensorMode():
+        features, labels = torch.empty(8, 3, device="cuda:0"), torch.empty(8, dtype=torch.int64)
+        assert separation_loss(features, labels).device == features.device
+
+
 def test_it_has_no_state_and_survives_casts_and_copies(batch):
     topo = TopoSeparationLoss(mass=0.33)
     wanted = topo(*batch)
     assert not topo.state_dict()
-    copies = [copy.deepcopy(topo).half(), pickle.loads(pickle.dumps(topo))]
+    copies = [copy.copy(topo), copy.deepcopy(topo).half(), pickle.loads(pickle.dumps(topo))]
     topo.mass = 1
-    assert_identical([other(*batch) for other in copies], [wanted, wanted])
+    assert_identical([other(*batch) for other in copies], [wanted] * 3)
 
 
 def test_it_can_be_built_on_the_meta_device(batch):

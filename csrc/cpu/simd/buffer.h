@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <new>
 #include <type_traits>
 
-#include "cpu/pages.h"
+#include "cpu/workspace.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {
 
@@ -26,26 +25,20 @@ class Buffer {
 
   ~Buffer() {
     while (built_ > 0) data_[--built_].~T();
-    ::operator delete(memory_);
+    if (data_ != nullptr) workspace::release(data_);
   }
 
   T* data() const { return data_; }
   T& operator[](int64_t index) const { return data_[index]; }
 
  private:
-  static constexpr uintptr_t kLine = 64;
   struct Reserve {};
 
-  // Aligned by hand, because the aligned allocator bypasses malloc's fast per-thread cache.
+  // Once this has run, the destructor cleans up after an element whose constructor throws.
   Buffer(Reserve /*tag*/, int64_t count) {
-    if (count == 0) return;
-    memory_ = ::operator new(count * sizeof(T) + kLine - alignof(std::max_align_t));
-    const uintptr_t padding = -reinterpret_cast<uintptr_t>(memory_) % kLine;
-    data_ = reinterpret_cast<T*>(static_cast<char*>(memory_) + padding);
-    if (count * sizeof(T) >= kHugePage) prefer_huge_pages(data_, count * sizeof(T));
+    if (count > 0) data_ = static_cast<T*>(workspace::acquire(count * sizeof(T)));
   }
 
-  void* memory_ = nullptr;
   T* data_ = nullptr;
   int64_t built_ = 0;
 };

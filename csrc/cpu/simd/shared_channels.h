@@ -3,6 +3,7 @@
 
 #include "cpu/simd/grouped_cloud.h"
 #include "cpu/simd/pair_topology.h"
+#include "cpu/simd/sparse_pulls.h"
 #include "cpu/simd/waves.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {
@@ -96,6 +97,13 @@ class SharedChannels {
     workers_.evenly().for_each(slots,
                                [&](int64_t slot, int) { fill_own_slopes(static_cast<int>(slot)); });
     cloud_.gather_pulls(pulls_.data(), pull_count_, workers_);
+    if (pulls_are_sparse()) {
+      SparsePulls<T>(cloud_.distances(), shape_.vertices, workers_)
+          .write_gradient(
+              shape_.channels, [&](int64_t u) { return batch_.features[groups_.rows[u]]; },
+              [&](int64_t u) { return batch_.gradient[groups_.rows[u]]; });
+      return;
+    }
     const int64_t blocks = divide_up(shape_.channels, kChannelBlock);
     workers_.evenly().for_each(blocks * slots, [&](int64_t task, int) {
       const auto slot = static_cast<int>(task % slots);
@@ -110,6 +118,15 @@ class SharedChannels {
   }
 
  private:
+  /// Whether skipping zeros repays finding them. A row pulls on its neighbours, and they on it.
+  bool pulls_are_sparse() const {
+    int neighbours = 0;
+    for (int group = 0; group < shape_.groups; ++group) {
+      neighbours += math::Neighbours<T>::of(batch_.formula.mass, groups_.size(group)).touched;
+    }
+    return shape_.channels >= 4 * kLanes<T> && 3 * neighbours <= shape_.vertices;
+  }
+
   /// Then the batch's distances are the pair's.
   template <class Layout>
   bool is_one_pair() const {

@@ -58,6 +58,13 @@ class TOPOREG_API ChannelSelectorImpl : public torch::nn::Cloneable<ChannelSelec
   /// means. A class keeps its last mean until it is seen again; the first means are all ones.
   at::Tensor select(const at::Tensor& weight);
 
+  /// Casts leave the buffers alone: a running mean in half precision soon stops moving.
+  void to(at::Device device, at::ScalarType /*type*/, bool non_blocking = false) override {
+    to(device, non_blocking);
+  }
+  void to(at::ScalarType /*type*/, bool /*non_blocking*/ = false) override {}
+  using Cloneable::to;
+
   void reset() override;
 
  private:

@@ -57,7 +57,7 @@ TEST_P(Separation, ThreadsChangeNoBit) {
   long_tail[7] = 70;
   for (const Sizes& sizes : {Sizes(70, 2), Sizes(30, 11), Sizes{260, 230}, long_tail}) {
     for (const int channels : {0, 6}) {
-      const Batch<float> batch({.name = "", .sizes = sizes, .width = 33, .channels = channels});
+      const Batch<float> batch({.name = "", .sizes = sizes, .width = 70, .channels = channels});
       const Outcome<float> alone = batch.on_cpu(set());
       for (const int threads : {2, 3}) {
         const Outcome<float> shared = batch.on_cpu(set(), threads);
