@@ -23,7 +23,7 @@ class DtmColumns {
   /// Fills `column` with the distances from the queries of `slot` to each sample.
   math::Ball<V> measure(int64_t slot, V* column) const {
     for (int first = 0; first < samples_->count; first += kLanes<T>) {
-      block_distances<Spread<T>>(queries_->panels[slot], samples_->panels[first / kLanes<T>], 0,
+      block_distances<Spread<T>>(queries_->panels[slot], samples_->panels[first / kLanes<T>],
                                  samples_->channels, column + first);
     }
     return math::enclose<V>(k_, [column](int sample) { return column[sample]; });

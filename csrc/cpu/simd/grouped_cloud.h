@@ -111,7 +111,7 @@ class GroupedCloud {
     const V floor = splat<V>(floor_);
     for (int other = 0; other <= slot; ++other) {
       V block[kSide];
-      block_distances<Layout>(panels[slot], panels[other], 0, shape_.channels, block);
+      block_distances<Layout>(panels[slot], panels[other], shape_.channels, block);
 #pragma GCC unroll 16
       for (int j = 0; j < kSide; ++j) {
         block[j] = Layout::vertices(slot) == other * kSide + j ? V{} : greater(block[j], floor);

@@ -66,15 +66,16 @@ void unpack_panel(int rows, int channels, const Vec<T>* panel, Row row) {
   }
 }
 
-/// A cloud in panels, times a power of two that keeps squared distances in range.
+/// A cloud in panels, times a power of two that keeps squared distances in range. The stride is
+/// odd, so that neighbouring panels use different cache sets.
 template <class T>
 class ScaledPoints {
  public:
   using V = Vec<T>;
 
   ScaledPoints(Rows<const T> rows, T scale)
-      : memory_(int64_t{Spread<T>::slots(static_cast<int>(rows.count))} * rows.width),
-        points_{{memory_.data(), rows.width},
+      : memory_(Spread<T>::slots(static_cast<int>(rows.count)) * (rows.width | 1)),
+        points_{{memory_.data(), rows.width | 1},
                 static_cast<int>(rows.count),
                 static_cast<int>(rows.width)} {
     for (int slot = 0; slot < Spread<T>::slots(points_.count); ++slot) {
@@ -94,20 +95,19 @@ class ScaledPoints {
   Points<V> points_;
 };
 
-/// block[j] = the distances from the vertices of `panel` to vertex `first` + j of `pivots`.
-template <class Layout, int Count = Layout::kSlotVertices, class V = typename Layout::V>
-TOPOREG_INLINE void block_distances(const V* panel, const V* pivots, int first, int channels,
-                                    V* block) {
-  V squares[Count] = {};
+/// block[j] = the distances from the vertices of `panel` to vertex j of `pivots`.
+template <class Layout, class V = typename Layout::V>
+TOPOREG_INLINE void block_distances(const V* panel, const V* pivots, int channels, V* block) {
+  V squares[Layout::kSlotVertices] = {};
   for (int channel = 0; channel < channels; ++channel) {
 #pragma GCC unroll 16
-    for (int j = 0; j < Count; ++j) {
-      const V difference = panel[channel] - Layout::member(pivots[channel], first + j);
+    for (int j = 0; j < Layout::kSlotVertices; ++j) {
+      const V difference = panel[channel] - Layout::member(pivots[channel], j);
       squares[j] += difference * difference;
     }
   }
 #pragma GCC unroll 16
-  for (int j = 0; j < Count; ++j) block[j] = math::root(squares[j]);
+  for (int j = 0; j < Layout::kSlotVertices; ++j) block[j] = math::root(squares[j]);
 }
 
 template <class Layout, int Width, class V = typename Layout::V>

@@ -6,6 +6,28 @@
 
 namespace toporeg::cpu::TOPOREG_ISA {
 
+/// The distances from `vertex` to the slots from `slot` on, `Count` at a time to fill the
+/// pipelines.
+template <int Count = 8, class V>
+TOPOREG_INLINE void measure_row(const Points<V>& points, unsigned vertex, int slot, V* lengths) {
+  using Layout = Spread<ScalarOf<V>>;
+  const V* const pivots = points.panels[vertex / kLanes<V>];
+  for (; slot + Count <= Layout::slots(points.count); slot += Count) {
+    V squares[Count] = {};
+    for (int channel = 0; channel < points.channels; ++channel) {
+      const auto pivot = Layout::member(pivots[channel], vertex % kLanes<V>);
+#pragma GCC unroll 8
+      for (int i = 0; i < Count; ++i) {
+        const V difference = points.panels[slot + i][channel] - pivot;
+        squares[i] += difference * difference;
+      }
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < Count; ++i) lengths[slot + i] = math::root(squares[i]);
+  }
+  if constexpr (Count > 1) measure_row<Count / 2>(points, vertex, slot, lengths);
+}
+
 template <class T>
 void rips(const RipsCloud<T>& cloud) {
   using V = Vec<T>;
@@ -21,6 +43,7 @@ void rips(const RipsCloud<T>& cloud) {
   }
   const auto birth = [&](int64_t vertex) { return scalars(births.data())[vertex]; };
 
+  const Buffer<V> lengths(slots);
   const Buffer<math::Edge<V>> frontier(slots);
   const ElderMemory<T> elder_memory(count);
   const math::ElderRule<T> rule = elder_memory.rule(count, 0);
@@ -28,13 +51,10 @@ void rips(const RipsCloud<T>& cloud) {
   rule.enter(0, 0, birth(0), {});
   for (int place = 1; place < count; ++place) {
     const auto newest = static_cast<unsigned>(prim.newest());
-    const V* const pivots = points->panels[newest / kLanes<T>];
     const V newest_birth = splat<V>(birth(newest));
+    measure_row(*points, newest, 0, lengths.data());
     prim.offer([&](int slot) {
-      V length;
-      block_distances<Spread<T>, 1>(points->panels[slot], pivots, newest % kLanes<T>,
-                                    points->channels, &length);
-      length *= unscale;
+      const V length = lengths[slot] * unscale;
       return cloud.weights == nullptr ? length
                                       : math::edge_value(newest_birth, births[slot], length);
     });
