@@ -61,8 +61,9 @@ struct Enclose {
         return;
       }
       math::BallGradient<T> gradient(ball, band.k, band.by_values[query], 0);
-      for (int sample = 0; sample < band.k.samples; ++sample)
+      for (int sample = 0; sample < band.k.samples; ++sample) {
         entry(sample) = gradient.pull(entry(sample));
+      }
     });
   }
 };

@@ -132,16 +132,7 @@ struct PullTiles {
         pulls[lane()] = mine;
         __syncwarp();
 #pragma unroll 4
-        for (int j = 0; j < kWarp; ++j) {
-          const Quad<T> next = pulls[j];
-          const bool read =
-              next.at[0] != 0 || next.at[1] != 0 || next.at[2] != 0 || next.at[3] != 0;
-          T other[kEach];
-#pragma unroll
-          for (int c = 0; c < kEach; ++c)
-            other[c] = read ? pivots.at(first + j, left + c * kWarp) : 0;
-          for_each_entry([&](int i, int c) { sums[i][c] += next.at[i] * (own[i][c] - other[c]); });
-        }
+        for (int j = 0; j < kWarp; ++j) add_pivot(pivots, first + j, left, pulls[j], own, sums);
         __syncwarp();
       }
       for_each_entry([&](int i, int c) {
@@ -153,6 +144,16 @@ struct PullTiles {
   }
 
  private:
+  __device__ __forceinline__ static void add_pivot(const ScaledRows<T>& pivots, int64_t pivot,
+                                                   int left, const Quad<T> pulls,
+                                                   const T (&own)[4][kEach], T (&sums)[4][kEach]) {
+    const bool read = pulls.at[0] != 0 || pulls.at[1] != 0 || pulls.at[2] != 0 || pulls.at[3] != 0;
+    T other[kEach];
+#pragma unroll
+    for (int c = 0; c < kEach; ++c) other[c] = read ? pivots.at(pivot, left + c * kWarp) : 0;
+    for_each_entry([&](int i, int c) { sums[i][c] += pulls.at[i] * (own[i][c] - other[c]); });
+  }
+
   template <class Visit>
   __device__ __forceinline__ static void for_each_entry(Visit visit) {
 #pragma unroll

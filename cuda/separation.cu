@@ -69,7 +69,7 @@ void prepare(const Work<T>& work, const Device& device) {
   const int64_t rows = work.batch.features.count;
   const int64_t width = work.batch.features.width;
   const int64_t groups = Bounds(work.batch).groups;
-  const int64_t groundwork = math::greater<int64_t>(
+  const auto groundwork = math::greater<int64_t>(
       work.list_length == 0 ? DistanceTiles<T>::count(rows, rows) : 0,
       divide_up(work.slopes.count * work.slopes.width, int64_t{4} * kMaxThreads));
   constexpr size_t kTileBytes = DistanceTiles<T>::kSharedBytes;
@@ -159,8 +159,9 @@ void run(Work<T> work, Device& device) {
   work.terms = allocate_rows<math::Terms<double>>(true, 1, blocks, device);
 
   prepare(work, device);
-  for (const PairLaunch<T>& pairs : launches)
+  for (const PairLaunch<T>& pairs : launches) {
     launch(pairs.kernel, pairs.shape, device, work, pairs.tier);
+  }
   finish(work, device);
 }
 

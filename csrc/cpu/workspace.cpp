@@ -61,7 +61,7 @@ class Arena {
   }
 
   void release(void* piece) noexcept {
-    const std::less<const void*> before;
+    const std::less<> before;
     if (before(piece, block_.get()) || !before(piece, block_.get() + capacity_)) Free{}(piece);
     --pieces_;
   }

@@ -70,9 +70,13 @@ TOPOREG_INLINE ScalarOf<V> lane(const V& value, [[maybe_unused]] int index) {
 /// Whether a comparison holds in some lane.
 template <class Mask>
 TOPOREG_INLINE bool any(Mask mask) {
-  ScalarOf<Mask> bits{};
-  for (unsigned i = 0; i < sizeof(Mask) / sizeof(bits); ++i) bits |= lane(mask, i);
-  return bits != 0;
+  if constexpr (Vector<Mask>) {
+    ScalarOf<Mask> bits{};
+    for (unsigned i = 0; i < sizeof(Mask) / sizeof(bits); ++i) bits |= mask[i];
+    return bits != 0;
+  } else {
+    return mask;
+  }
 }
 
 template <class V>

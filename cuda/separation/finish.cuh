@@ -29,8 +29,9 @@ struct Finish {
     const Summary<T>& summary = *work.summary;
     math::Terms<double> sums{spoilt ? math::kNaN<double> : 0, 0, 0};
 #pragma unroll 4
-    for (int64_t block = lane(); block < work.terms.width; block += kWarp)
+    for (int64_t block = lane(); block < work.terms.width; block += kWarp) {
       sums += work.terms.data[block];
+    }
     sums = warp_sum(sums);
     if (lane() != 0) return;
     const math::SeparationRules& rules = work.batch.rules;

@@ -115,8 +115,9 @@ class Geometry {
 #pragma unroll
       for (int c = 0; c < 4; ++c) {
         const int channel = channels()[4 * quad + c];
-        if (channel != kNone)
+        if (channel != kNone) {
           fixed_point.add(&work_.slopes[channel][pair_.place(vertex)], sums.at[c]);
+        }
       }
     });
   }

@@ -61,9 +61,9 @@ __global__ void __launch_bounds__(kMaxThreads, 1)
     if (WithPool && largest > tier.shared) {
       // The larger the largest pair, the fewer the blocks that get a part of the pool.
       const size_t bytes = PairMemory<T>::bytes(largest, chunk_quads(work.list_length));
-      const auto users = static_cast<int>(math::lesser<size_t>(blocks, tier.pool_bytes / bytes));
-      if (static_cast<int>(blockIdx.x) < users) {
-        solve_share(work, math::greater(tier.above, tier.shared), largest, users,
+      const auto users = math::lesser<size_t>(blocks, tier.pool_bytes / bytes);
+      if (blockIdx.x < users) {
+        solve_share(work, math::greater(tier.above, tier.shared), largest, static_cast<int>(users),
                     tier.pool + blockIdx.x * bytes, sums);
       }
     }
@@ -75,8 +75,9 @@ __global__ void __launch_bounds__(kMaxThreads, 1)
   if (thread_in_block() > 0) return;
   for (int warp = 1; warp < block_size() / kWarp; ++warp) sums += header.terms[warp];
   work.terms.data[tier.first_terms + blockIdx.x] = sums;
-  if (!(sums.birth + sums.margin + sums.length <= math::kLargest<T>))
+  if (!(sums.birth + sums.margin + sums.length <= math::kLargest<T>)) {
     atomicMax(&summary.overflowed, 1);
+  }
 }
 
 }  // namespace toporeg::cuda::separation

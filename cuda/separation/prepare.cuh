@@ -18,8 +18,9 @@ struct FindLeaders {
       int leader = row;
       for (int other = (run_length > 0 ? row - row % run_length : 0) + lane(); other < leader;
            other += kWarp) {
-        if (run_length > 0 ? labels[other] != ignored : labels[other] == labels[row])
+        if (run_length > 0 ? labels[other] != ignored : labels[other] == labels[row]) {
           leader = other;
+        }
       }
       leader = warp_least(leader);
       if (lane() == 0) work.leaders[row] = labels[row] == ignored ? kNone : leader;

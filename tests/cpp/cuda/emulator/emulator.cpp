@@ -166,8 +166,9 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>
   current = &launch;
   gridDim = config.gridDim;
   blockDim = config.blockDim;
-  for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x)
+  for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) {
     run_block(launch.blocks.emplace_back(config));
+  }
   Fiber::acquire(&launch.end);
   current = nullptr;
   return cudaSuccess;
