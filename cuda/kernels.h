@@ -55,4 +55,15 @@ template <class T>
 void dtm_backward(Rows<const T> queries, Rows<const T> samples, double mass, const T* by_values,
                   T* by_queries, T* by_samples, Device& device);
 
+/// The diagram kernels as methods, the form in which `ops::Backend` and the tests call them.
+class DeviceWithKernels : public Device {
+ public:
+  using Device::Device;
+
+  void rips(auto... arguments) { cuda::rips(arguments..., *this); }
+  void rips_backward(auto... arguments) { cuda::rips_backward(arguments..., *this); }
+  void dtm(auto... arguments) { cuda::dtm(arguments..., *this); }
+  void dtm_backward(auto... arguments) { cuda::dtm_backward(arguments..., *this); }
+};
+
 }  // namespace toporeg::cuda

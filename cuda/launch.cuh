@@ -11,6 +11,8 @@ extern __shared__ __align__(16) char toporeg_shared_memory[];
 
 namespace toporeg::cuda {
 
+using math::divide_up;
+
 /// What a block may use on every architecture without asking.
 inline constexpr size_t kMaxSharedBytes = 48 << 10;
 
@@ -29,10 +31,6 @@ __device__ __forceinline__ T* carve(char*& memory, int64_t count) {
   T* const values = reinterpret_cast<T*>(memory);
   memory += count * sizeof(T);
   return values;
-}
-
-TOPOREG_INLINE constexpr int64_t divide_up(int64_t count, int64_t step) {
-  return (count + step - 1) / step;
 }
 
 inline void check(cudaError_t status) {

@@ -16,21 +16,17 @@ int multiprocessors_of(at::Device device) {
 }
 
 template <class T>
-class CudaKernels : cuda::Device {
+class CudaKernels : public cuda::DeviceWithKernels {
  public:
   explicit CudaKernels(at::Device device)
-      : Device(c10::cuda::getCurrentCUDAStream(device.index()), multiprocessors_of(device)),
+      : DeviceWithKernels(c10::cuda::getCurrentCUDAStream(device.index()),
+                          multiprocessors_of(device)),
         guard_(device) {}
 
   void separation_loss(const SeparationBatch<T>& batch, const double* device_numbers,
                        const SeparationResults<T>& results) {
     cuda::separation_loss(batch, device_numbers, results, *this);
   }
-
-  void rips(auto... arguments) { cuda::rips(arguments..., *this); }
-  void rips_backward(auto... arguments) { cuda::rips_backward(arguments..., *this); }
-  void dtm(auto... arguments) { cuda::dtm(arguments..., *this); }
-  void dtm_backward(auto... arguments) { cuda::dtm_backward(arguments..., *this); }
 
  private:
   // The allocator hands freed memory only to later work on the same stream.

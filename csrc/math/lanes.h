@@ -79,6 +79,11 @@ TOPOREG_INLINE bool any(Mask mask) {
   }
 }
 
+template <class Int>
+TOPOREG_INLINE constexpr Int divide_up(Int count, std::type_identity_t<Int> step) {
+  return (count + step - 1) / step;
+}
+
 template <class V>
 TOPOREG_INLINE V lesser(V a, V b) {
   return b < a ? b : a;

@@ -12,6 +12,7 @@
 
 namespace toporeg::cpu::TOPOREG_ISA {
 
+using math::divide_up;
 using math::greater;
 using math::IntOf;
 using math::kInfinity;
@@ -38,11 +39,6 @@ inline constexpr int kLanes = kVectorBytes / sizeof(ScalarOf<V>);
 
 template <class V>
 using EachLane = std::make_integer_sequence<int, kLanes<V>>;
-
-template <class Int>
-constexpr Int divide_up(Int count, int step) {
-  return (count + step - 1) / step;
-}
 
 template <class Int>
 constexpr Int round_up(Int count, int step) {

@@ -8,16 +8,11 @@
 namespace toporeg::test {
 
 /// So few multiprocessors by default that every block has to take several tasks.
-class EmulatedDevice : public cuda::Device {
+class EmulatedDevice : public cuda::DeviceWithKernels {
  public:
-  explicit EmulatedDevice(int multiprocessors = 2) : Device(nullptr, multiprocessors) {}
+  explicit EmulatedDevice(int multiprocessors = 2) : DeviceWithKernels(nullptr, multiprocessors) {}
 
   size_t workspace_bytes() const { return bytes_; }
-
-  void rips(auto... arguments) { cuda::rips(arguments..., *this); }
-  void rips_backward(auto... arguments) { cuda::rips_backward(arguments..., *this); }
-  void dtm(auto... arguments) { cuda::dtm(arguments..., *this); }
-  void dtm_backward(auto... arguments) { cuda::dtm_backward(arguments..., *this); }
 
  private:
   /// Filled with what reads as a huge number or index.
