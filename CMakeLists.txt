@@ -32,8 +32,11 @@ add_library(toporeg SHARED
   csrc/modules/sampler.cpp
   csrc/ops/class_means.cpp
   csrc/ops/checks.cpp
+  csrc/ops/clouds.cpp
   csrc/ops/cpu.cpp
+  csrc/ops/distances.cpp
   csrc/ops/dtm.cpp
+  csrc/ops/losses.cpp
   csrc/ops/rips.cpp
   csrc/ops/separation.cpp)
 add_library(toporeg::toporeg ALIAS toporeg)

@@ -1,11 +1,8 @@
 """Forward plus backward of the separation loss on the CPU, through Python, beside its peers."""
 
 import argparse
-import multiprocessing
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -13,7 +10,16 @@ from torch import Tensor
 from contenders import batched_peer, equal_groups, ours, uneven_labels
 from peers import gudhi_loop
 from peers.formulas import Options
-from timing import Loss, Step, forward_and_backward, print_table, race, show
+from timing import (
+    Loss,
+    Step,
+    forward_and_backward,
+    in_a_fresh_process,
+    peak_megabytes,
+    print_table,
+    race,
+    show,
+)
 
 # Groups, rows in each, channels.
 SHAPES = [
@@ -100,23 +106,14 @@ def threads() -> Iterator[Sequence[str]]:
         yield name, *gains
 
 
-def resident_megabytes(field: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
-
-
 def peak_above_input(which: str) -> float:
     features = torch.randn(4096, 512, requires_grad=True)
     loss = ours(equal_groups(256, 16))[which]
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = resident_megabytes("VmRSS")
-    torch.autograd.grad(loss(features), features)
-    return resident_megabytes("VmHWM") - before
+    return peak_megabytes(forward_and_backward(loss, [features]))
 
 
 def memory() -> Iterator[Sequence[str]]:
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh:
-        peaks = [fresh.apply(peak_above_input, (which,)) for which in ("default", "all")]
+    peaks = [in_a_fresh_process(peak_above_input, which) for which in ("default", "all")]
     yield "256 × 16 × 512", *(f"{peak:.0f} MB" for peak in peaks)
 
 

@@ -9,7 +9,8 @@ set(toporeg_avx512_flags -DTOPOREG_VECTOR_BYTES=64 -mavx512f -mavx512dq -mavx512
 
 # The object library `name`_`set`: the vectorised kernels for one instruction set.
 function(toporeg_add_instruction_set name set)
-  add_library(${name}_${set} OBJECT ${PROJECT_SOURCE_DIR}/csrc/cpu/simd/instruction_set.cpp)
+  add_library(${name}_${set} OBJECT ${PROJECT_SOURCE_DIR}/csrc/cpu/simd/clouds.cpp
+                                    ${PROJECT_SOURCE_DIR}/csrc/cpu/simd/instruction_set.cpp)
   target_include_directories(${name}_${set} PRIVATE ${PROJECT_SOURCE_DIR}/csrc)
   target_compile_definitions(${name}_${set} PRIVATE TOPOREG_ISA=${set})
   # Neither -fno flag changes a result; without them, square roots and selects stay scalar.
@@ -21,8 +22,9 @@ endfunction()
 # The static library `name`: all CPU kernels, free of PyTorch. Further arguments are flags for it
 # and for whatever links it.
 function(toporeg_add_cpu_kernels name)
-  set(sources channels.cpp dtm.cpp groups.cpp kernels.cpp
-              rips.cpp separation.cpp tiles.cpp workers.cpp workspace.cpp)
+  set(sources boruvka.cpp channels.cpp cuts.cpp density.cpp distances.cpp dtm.cpp groups.cpp
+              kernels.cpp rips.cpp separation.cpp sparse_rips.cpp spatial_tree.cpp tiles.cpp
+              workers.cpp workspace.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/csrc/cpu/)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/csrc)

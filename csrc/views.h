@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "math/filtration.h"
+#include "math/metric.h"
 #include "math/separation.h"
 
 namespace toporeg {
@@ -43,12 +45,84 @@ struct SeparationResults {
 };
 
 template <class T>
+struct DensityBatch {
+  Rows<const T> features;  // As in `SeparationBatch`.
+  const int64_t* labels;
+  T length;
+  int64_t sub_batch_size;  // Zero for one group per label.
+  int64_t ignore_index;
+  bool mean;
+};
+
+/// Vertices are counted in 32 bits.
+inline constexpr int64_t kMaxCloudSize = 1 << 30;
+
+/// A batch of clouds. Arrays with an entry per vertex are laid out as the points' rows are.
+template <class T>
 struct Clouds {
-  const T* points;   // [count, size, channels], size at most `math::Edge<T>::kMaxVertices`.
-  const T* weights;  // [count, size], or null for the plain filtration.
+  const T* points;  // [count, size, channels]
   int64_t count;
   int64_t size;
   int64_t channels;
+  const int64_t* lengths = nullptr;  // The true sizes, if some are below `size`.
+  const int64_t* starts = nullptr;   // The first rows, if the clouds follow without padding.
+
+  TOPOREG_INLINE int64_t start(int64_t cloud) const {
+    return starts == nullptr ? cloud * size : starts[cloud];
+  }
+  TOPOREG_INLINE int64_t length(int64_t cloud) const {
+    return lengths == nullptr ? size
+                              : math::greater<int64_t>(0, math::lesser(lengths[cloud], size));
+  }
+  TOPOREG_INLINE int64_t padded_length(int64_t cloud) const {
+    return starts == nullptr ? size : length(cloud);
+  }
+  TOPOREG_INLINE Rows<const T> operator[](int64_t cloud) const {
+    return {points + start(cloud) * channels, length(cloud), channels};
+  }
+};
+
+/// Each cloud of `queries` is measured against the same one of `samples`.
+template <class T>
+struct CloudPairs {
+  Clouds<T> queries;
+  Clouds<T> samples;
+  Metric metric;
+};
+
+/// Whose gradient a matrix of distances is asked for. With `kBoth`, they are the same points.
+enum class Side : uint8_t { kQueries, kSamples, kBoth };
+
+template <class T>
+struct DtmProblem : CloudPairs<T> {
+  double mass;
+  T power;
+};
+
+template <class T>
+struct RipsProblem {
+  Clouds<T> clouds;  // If precomputed, of at most `math::Edge<T>::kMaxVertices`.
+  const T* weights;  // Null for the plain filtration.
+  Metric metric;
+  math::Filtration filtration;
+};
+
+/// What kills each vertex. In a flawed cloud every vertex is killed by itself, at NaN.
+template <class T>
+struct Pairing {
+  using Index = std::conditional_t<std::is_const_v<T>, const int64_t, int64_t>;
+  T* deaths;
+  Index* killers;  // [vertices, 2], counted within each cloud; −1 if there is none.
+
+  TOPOREG_INLINE Pairing from(int64_t vertex) const {
+    return {deaths + vertex, killers + 2 * vertex};
+  }
+
+  /// For a vertex that no edge kills: padding, or one in a flawed cloud.
+  TOPOREG_INLINE void write_unpaired(int64_t vertex, bool is_padding) const {
+    deaths[vertex] = is_padding ? 0 : math::kNaN<T>;
+    killers[2 * vertex] = killers[2 * vertex + 1] = is_padding ? -1 : vertex;
+  }
 };
 
 }  // namespace toporeg

@@ -1,151 +1,102 @@
-// Distances to measure, a band of queries at a time, which bounds the memory.
-#include "cuda/magnitude.cuh"
-#include "cuda/points.cuh"
+// Distances to measure, a band of queries at a time.
+#include "cuda/band.cuh"
 #include "math/dtm.h"
 
 namespace toporeg::cuda {
 namespace {
 
-/// A band has this many distances, unless it is a single warp's worth of queries.
-constexpr int64_t kBandEntries = 1 << 24;
-
+/// A warp takes a query. It writes the value or, backward, replaces the distances with strengths.
 template <class T>
-struct Band {
-  Rows<const T> queries;
-  Rows<const T> samples;
-  math::Neighbours<T> k;
-  Magnitude<T>* magnitude;  // Of all queries and samples.
-  Rows<T> matrix;           // [sample, query]: distances, and later pulls.
-
-  T* values;  // Forward only; the others are backward only.
-  const T* by_values;
-  Rows<T> by_queries;
-  Rows<T> by_samples;
-
-  __device__ ScaledRows<T> scaled(Rows<const T> rows) const {
-    return {rows, magnitude->unit_scale()};
-  }
-};
-
-struct FindMagnitude {
-  template <class T>
-  __device__ static void run(const Band<T>& all, Crew crew) {
-    const int64_t first = crew.block * kMaxThreads + thread_in_block();
-    const int64_t step = crew.blocks * kMaxThreads;
-    all.magnitude->include(all.queries.data, all.queries.count * all.queries.width, first, step);
-    all.magnitude->include(all.samples.data, all.samples.count * all.samples.width, first, step);
-  }
-};
-
-struct Measure {
-  template <class T>
-  __device__ static void run(const Band<T>& band, Crew crew) {
-    DistanceTiles<T>::measure(
-        band.scaled(band.samples), band.scaled(band.queries), crew,
-        [&](int64_t sample, int64_t query, T distance) { band.matrix[sample][query] = distance; });
-  }
-};
-
-/// Writes the values or, backward, replaces the distances with pulls.
 struct Enclose {
-  template <class T>
-  __device__ static void run(const Band<T>& band, Crew crew) {
-    crew.by_warp(divide_up(band.queries.count, kWarp), [&](int64_t task) {
-      const int64_t query = task * kWarp + lane();
-      if (query >= band.queries.count) return;
-      const auto entry = [&](int sample) -> T& { return band.matrix[sample][query]; };
-      const math::Ball<T> ball = math::enclose<T>(band.k, entry);
-      if (band.values != nullptr) {
-        band.values[query] =
-            band.magnitude->is_finite() ? ball.dtm / band.magnitude->unit_scale() : math::kNaN<T>;
-        return;
-      }
-      math::BallGradient<T> gradient(ball, band.k, band.by_values[query], 0);
-      for (int sample = 0; sample < band.k.samples; ++sample) {
-        entry(sample) = gradient.pull(entry(sample));
-      }
+  Band<T> band;
+  double mass;
+  T power;
+  T* values;           // Forward only.
+  const T* by_values;  // Backward only.
+
+  void launch(const Device& device) const {
+    Measure<T>::launch(band, device);
+    launch_stage<Enclose>(*this, divide_up(band.clouds * band.queries, kMaxWarps), device);
+  }
+
+  __device__ static void run(const Enclose& work, Crew crew) {
+    const Band<T>& band = work.band;
+    crew.by_warp(band.clouds * band.queries, [&](int64_t task) {
+      const int64_t cloud = band.first_cloud + task / band.queries;
+      const int64_t query = task % band.queries;
+      const T value = query < band.queries_of(cloud).count ? work.enclose(cloud, query) : 0;
+      if (work.values != nullptr && lane() == 0) work.values[band.start(cloud) + query] = value;
     });
   }
-};
 
-template <bool OnQueries>
-struct Pull {
-  template <class T>
-  __device__ static void run(const Band<T>& band, Crew crew) {
-    const Rows<T> gradient = OnQueries ? band.by_queries : band.by_samples;
-    const bool is_finite = band.magnitude->is_finite();
-    PullTiles<T>::sum(
-        band.scaled(OnQueries ? band.queries : band.samples),
-        band.scaled(OnQueries ? band.samples : band.queries), crew,
-        [&](int64_t u, int64_t v) { return OnQueries ? band.matrix[v][u] : band.matrix[u][v]; },
-        [&](int64_t row, int64_t channel, T sum) {
-          gradient[row][channel] += is_finite ? sum : math::kNaN<T>;
-        });
-  }
-};
+  __device__ __forceinline__ T enclose(int64_t cloud, int64_t query) const {
+    const auto samples = static_cast<int>(band.pairs.samples.length(cloud));
+    if (samples == 0 || !band.magnitudes[cloud].is_finite()) return math::kNaN<T>;
+    const auto k = math::Neighbours<T>::of(mass, samples);
+    T* const row = band.matrix_of(cloud)[query];
+    const int own = divide_up(samples - lane(), kWarp);
+    const auto distance = [&](int i) { return row[i * kWarp + lane()]; };
+    const T radius = math::select_by_bisection<T, WholeWarp>(own, k.touched, distance);
+    const math::Ball<T> ball = math::powered_ball<WholeWarp>(radius, k.count, power, own, distance);
+    if (values != nullptr) return ball.dtm;
 
-/// Takes `all` through the stages, but for the fields that it fills in itself.
-template <class T>
-void run_bands(Band<T> all, double mass, Device& device) {
-  const int64_t queries = all.queries.count;
-  const int64_t samples = all.samples.count;
-  const int64_t width = all.samples.width;
-  const int64_t most = math::lesser(queries, math::greater<int64_t>(kBandEntries / samples, kWarp));
-  all.k = math::Neighbours<T>::of(mass, static_cast<int>(samples));
-  all.magnitude = device.allocate<Magnitude<T>>(1);
-  all.matrix = {device.allocate<T>(samples * most), samples, most};
-  check(cudaMemsetAsync(all.magnitude, 0, sizeof(Magnitude<T>), device.stream()));
-  launch_stage<FindMagnitude>(all, divide_up((queries + samples) * width, int64_t{4} * kMaxThreads),
-                              device);
-
-  for (int64_t first = 0; first < queries; first += most) {
-    const int64_t count = math::lesser(most, queries - first);
-    Band<T> band = all;
-    band.queries = {all.queries[first], count, width};
-    if (all.values != nullptr) {
-      band.values += first;
-    } else {
-      band.by_values += first;
-      band.by_queries.data = all.by_queries[first];
+    const math::Ruler<T> ruler = band.ruler_for_pulls(cloud);
+    const T slope = by_values[band.start(cloud) + query];
+    int on_rim = 0;  // The samples there take it up in index order.
+    for (int sample = lane(); sample - lane() < samples; sample += kWarp) {
+      const T length = sample < samples ? row[sample] : math::kNaN<T>;
+      const unsigned ties = __ballot_sync(kAllLanes, length == radius);
+      const T rest = ball.rim - static_cast<T>(on_rim + __popc(ties & ((1U << lane()) - 1)));
+      on_rim += __popc(ties);
+      const T share = length < radius ? 1 : (length == radius ? math::lesser<T>(rest, 1) : 0);
+      const T part = share * math::neighbour_slope(length, ball.dtm, k.count, power);
+      if (sample < samples) row[sample] = share > 0 ? ruler.strength(slope * part, length) : 0;
     }
-    launch_stage<Measure>(band, DistanceTiles<T>::count(samples, count), device,
-                          DistanceTiles<T>::kSharedBytes);
-    launch_stage<Enclose>(band, divide_up(count, kWarp), device);
-    if (all.values != nullptr) continue;
-    launch_stage<Pull<true>>(band, PullTiles<T>::count(count, width), device,
-                             PullTiles<T>::kSharedBytes);
-    launch_stage<Pull<false>>(band, PullTiles<T>::count(samples, width), device,
-                              PullTiles<T>::kSharedBytes);
+    return ball.dtm;
   }
-}
+};
+
+template <class T>
+struct DtmPulls {
+  Band<T> band;
+  T* by_points;
+
+  __device__ T strength(int64_t cloud, int64_t query, int64_t sample) const {
+    return band.matrix_of(cloud)[query][sample];
+  }
+
+  __device__ void store(int64_t cloud, int64_t row, int64_t channel, T sum) const {
+    if (band.pairs.queries.length(cloud) == 0) return;
+    const bool is_sound =
+        band.magnitudes[cloud].is_finite() && band.pairs.samples.length(cloud) > 0;
+    by_points[row * band.pairs.queries.channels + channel] += is_sound ? sum : math::kNaN<T>;
+  }
+};
 
 }  // namespace
 
 template <class T>
-void dtm(Rows<const T> queries, Rows<const T> samples, double mass, T* values, Device& device) {
-  run_bands<T>({queries, samples, {}, nullptr, {}, values, nullptr, {}, {}}, mass, device);
+void dtm(const DtmProblem<T>& problem, T* values, Device& device) {
+  if (problem.queries.count * problem.queries.size == 0) return;
+  Band<T>::for_each(problem, device, [&](const Band<T>& band) {
+    Enclose<T>{band, problem.mass, problem.power, values, nullptr}.launch(device);
+  });
 }
 
 template <class T>
-void dtm_backward(Rows<const T> queries, Rows<const T> samples, double mass, const T* by_values,
-                  T* by_queries, T* by_samples, Device& device) {
-  run_bands<T>({queries,
-                samples,
-                {},
-                nullptr,
-                {},
-                nullptr,
-                by_values,
-                {by_queries, queries.count, queries.width},
-                {by_samples, samples.count, samples.width}},
-               mass, device);
+void dtm_backward(const DtmProblem<T>& problem, const T* by_values, T* by_queries, T* by_samples,
+                  Device& device) {
+  if (problem.queries.count * problem.queries.size == 0) return;
+  Band<T>::for_each(problem, device, [&](const Band<T>& band) {
+    Enclose<T>{band, problem.mass, problem.power, nullptr, by_values}.launch(device);
+    Pull<T, false>::launch(DtmPulls<T>{band, by_queries}, device);
+    Pull<T, true>::launch(DtmPulls<T>{band, by_samples}, device);
+  });
 }
 
-template void dtm(Rows<const float>, Rows<const float>, double, float*, Device&);
-template void dtm(Rows<const double>, Rows<const double>, double, double*, Device&);
-template void dtm_backward(Rows<const float>, Rows<const float>, double, const float*, float*,
-                           float*, Device&);
-template void dtm_backward(Rows<const double>, Rows<const double>, double, const double*, double*,
-                           double*, Device&);
+template void dtm(const DtmProblem<float>&, float*, Device&);
+template void dtm(const DtmProblem<double>&, double*, Device&);
+template void dtm_backward(const DtmProblem<float>&, const float*, float*, float*, Device&);
+template void dtm_backward(const DtmProblem<double>&, const double*, double*, double*, Device&);
 
 }  // namespace toporeg::cuda

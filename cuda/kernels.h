@@ -2,6 +2,7 @@
 //
 // Each has the contract of its namesake in csrc/cpu. It only enqueues work on the device's stream,
 // in launches whose shapes do not depend on the data, and gives the same bits on every run.
+// What makes the CPU kernel throw fails a device-side assertion.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -13,14 +14,19 @@ namespace toporeg::cuda {
 /// Where one call runs, and its workspace.
 class Device {
  public:
-  Device(cudaStream_t stream, int multiprocessors)
-      : stream_(stream), multiprocessors_(multiprocessors) {}
+  static constexpr int64_t kBandEntries = 1 << 25;
+
+  Device(cudaStream_t stream, int multiprocessors, int64_t band_entries = kBandEntries)
+      : stream_(stream), multiprocessors_(multiprocessors), band_entries_(band_entries) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
   cudaStream_t stream() const { return stream_; }
   int multiprocessors() const { return multiprocessors_; }
+
+  /// About how many distances the workspace may hold at a time: at least those of a small cloud.
+  int64_t band_entries() const { return band_entries_; }
 
   /// Uninitialised memory, which stays valid for all work enqueued during the call.
   template <class T>
@@ -33,33 +39,48 @@ class Device {
 
   cudaStream_t stream_;
   int multiprocessors_;
+  int64_t band_entries_;
 };
 
 /// If `device_numbers` is not null, the kernels read their `math::SeparationNumbers` there when
-/// they run. What makes the CPU kernel throw fails a device-side assertion.
+/// they run.
 template <class T>
 void separation_loss(const SeparationBatch<T>& batch, const double* device_numbers,
                      const SeparationResults<T>& results, Device& device);
 
 template <class T>
-void rips(const Clouds<T>& clouds, T* deaths, int64_t* killers, Device& device);
+void density_loss(const DensityBatch<T>& batch, T* loss, T* gradient, Device& device);
 
 template <class T>
-void rips_backward(const Clouds<T>& clouds, const T* deaths, const int64_t* killers,
+void distances(const CloudPairs<T>& pairs, T* distances, Device& device);
+
+template <class T>
+void distances_backward(const CloudPairs<T>& pairs, Side side, const T* distances,
+                        const T* by_distances, T* by_points, Device& device);
+
+template <class T>
+void dtm(const DtmProblem<T>& problem, T* values, Device& device);
+
+template <class T>
+void dtm_backward(const DtmProblem<T>& problem, const T* by_values, T* by_queries, T* by_samples,
+                  Device& device);
+
+/// If the clouds have `starts`, they have at most `count` rows in all.
+template <class T>
+void rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Device& device);
+
+template <class T>
+void rips_backward(const RipsProblem<T>& problem, const Pairing<const T>& pairing,
                    const T* by_deaths, T* by_points, T* by_weights, Device& device);
 
-template <class T>
-void dtm(Rows<const T> queries, Rows<const T> samples, double mass, T* values, Device& device);
-
-template <class T>
-void dtm_backward(Rows<const T> queries, Rows<const T> samples, double mass, const T* by_values,
-                  T* by_queries, T* by_samples, Device& device);
-
-/// The diagram kernels as methods, the form in which `ops::Backend` and the tests call them.
+/// The kernels on clouds as methods, the form in which `ops::Backend` and the tests call them.
 class DeviceWithKernels : public Device {
  public:
   using Device::Device;
 
+  void density_loss(auto... arguments) { cuda::density_loss(arguments..., *this); }
+  void distances(auto... arguments) { cuda::distances(arguments..., *this); }
+  void distances_backward(auto... arguments) { cuda::distances_backward(arguments..., *this); }
   void rips(auto... arguments) { cuda::rips(arguments..., *this); }
   void rips_backward(auto... arguments) { cuda::rips_backward(arguments..., *this); }
   void dtm(auto... arguments) { cuda::dtm(arguments..., *this); }

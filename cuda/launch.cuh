@@ -13,6 +13,14 @@ namespace toporeg::cuda {
 
 using math::divide_up;
 
+/// The integer as wide as T in the spelling that CUDA's atomics know.
+template <class T>
+using AtomicInt = std::conditional_t<sizeof(T) == 4, int, long long>;
+using Counter = unsigned long long;
+
+/// An index that names nothing.
+inline constexpr int kNone = -1;
+
 /// What a block may use on every architecture without asking.
 inline constexpr size_t kMaxSharedBytes = 48 << 10;
 
@@ -93,6 +101,12 @@ struct Crew {
     deal(block, blocks, tasks, body);
   }
 
+  /// Calls `body(job, crew)` for each job in [0, jobs) on a crew of its own, of `size` blocks.
+  template <class Body>
+  __device__ __forceinline__ void by_crew(int64_t jobs, int64_t size, Body body) const {
+    by_block(jobs * size, [&](int64_t task) { body(task / size, Crew{task % size, size}); });
+  }
+
  private:
   template <class Body>
   __device__ __forceinline__ static void deal(int64_t first, int64_t step, int64_t tasks,
@@ -100,6 +114,12 @@ struct Crew {
     for (int64_t task = first; task < tasks; task += step) body(task);
   }
 };
+
+/// For `Crew::by_crew`: enough blocks for each job's `tasks`, unless the jobs alone fill any GPU.
+TOPOREG_INLINE int64_t crew_size(int64_t jobs, int64_t tasks) {
+  return math::greater<int64_t>(
+      1, math::lesser(tasks, (int64_t{1} << 15) / math::greater<int64_t>(jobs, 1)));
+}
 
 /// A `Stage` has `static __device__ void run(const Work&, Crew)`.
 template <class Stage, class Work>

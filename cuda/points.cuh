@@ -27,9 +27,9 @@ struct Chunk {
 
   __device__ Quad<T>* operator[](int point) const { return data + point * stride_for(quads); }
 
-  /// Adds the squared distances from `point` to the four from `first` on. Past `last`, it repeats.
-  __device__ __forceinline__ void add_squares(int point, int first, int last,
-                                              Quad<T>& squares) const {
+  /// Adds to the sums from `point` to the four from `first` on. Past `last`, it repeats.
+  template <bool Manhattan>
+  __device__ __forceinline__ void add_sums(int point, int first, int last, Quad<T>& sums) const {
     for (int quad = 0; quad < quads; ++quad) {
       const Quad<T> own = (*this)[point][quad];
 #pragma unroll
@@ -37,7 +37,7 @@ struct Chunk {
         const Quad<T> other = (*this)[math::lesser(first + i, last)][quad];
 #pragma unroll
         for (int c = 0; c < 4; ++c) {
-          squares.at[i] += (own.at[c] - other.at[c]) * (own.at[c] - other.at[c]);
+          sums.at[i] += math::channel_term<Manhattan>(own.at[c] - other.at[c]);
         }
       }
     }
@@ -68,33 +68,50 @@ struct DistanceTiles {
 
   /// Calls `store(u, v, distance)` for row u of `down` and row v of `across`, v along the lanes.
   template <class Store>
-  __device__ static void measure(ScaledRows<T> down, ScaledRows<T> across, Crew crew, Store store) {
-    const Chunk<T> chunk{shared_memory<Quad<T>>(), kChunkQuads};
+  __device__ __forceinline__ static void measure(ScaledRows<T> down, ScaledRows<T> across,
+                                                 const math::Ruler<T>& ruler, Crew crew,
+                                                 Store store) {
     const int64_t tiles_across = divide_up(across.count, kWarp);
     crew.by_block(count(down.count, across.count), [&](int64_t tile) {
-      const int64_t top = tile / tiles_across * kDown;
-      const int64_t left = tile % tiles_across * kWarp;
-      Quad<T> squares{};
-      for (int64_t start = 0; start < down.width; start += kChunk) {
-#pragma unroll
-        for (int round = 0; round < kPoints / kMaxWarps; ++round) {
-          const int point = round * kMaxWarps + warp_in_block();
-          chunk[point][lane() / 4].at[lane() % 4] =
-              round < kWarp / kMaxWarps ? across.at(left + point, start + lane())
-                                        : down.at(top + point - kWarp, start + lane());
-        }
-        __syncthreads();
-        chunk.add_squares(lane(), kWarp + 4 * warp_in_block(), kPoints - 1, squares);
-        __syncthreads();
-      }
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const int64_t u = top + int64_t{4} * warp_in_block() + i;
-        if (u < down.count && left + lane() < across.count) {
-          store(u, left + lane(), math::root(squares.at[i]));
-        }
-      }
+      measure_tile(down, across, ruler, tile / tiles_across * kDown, tile % tiles_across * kWarp,
+                   store);
     });
+  }
+
+  /// The same for the tile from (top, left) on. The whole block calls it.
+  template <class Store>
+  __device__ __forceinline__ static void measure_tile(const ScaledRows<T>& down,
+                                                      const ScaledRows<T>& across,
+                                                      const math::Ruler<T>& ruler, int64_t top,
+                                                      int64_t left, Store store) {
+    const auto quads =
+        static_cast<int>(math::lesser<int64_t>(kChunkQuads, divide_up(down.width, 4)));
+    const Chunk<T> chunk{shared_memory<Quad<T>>(), quads};
+    const int first = kWarp + 4 * warp_in_block();
+    Quad<T> sums{};
+    for (int64_t start = 0; start < down.width; start += kChunk) {
+#pragma unroll
+      for (int round = 0; round < kPoints / kMaxWarps; ++round) {
+        const int point = round * kMaxWarps + warp_in_block();
+        if (lane() >= 4 * quads) continue;
+        chunk[point][lane() / 4].at[lane() % 4] =
+            round < kWarp / kMaxWarps ? across.at(left + point, start + lane())
+                                      : down.at(top + point - kWarp, start + lane());
+      }
+      __syncthreads();
+      if (ruler.is_manhattan()) {
+        chunk.template add_sums<true>(lane(), first, kPoints - 1, sums);
+      } else {
+        chunk.template add_sums<false>(lane(), first, kPoints - 1, sums);
+      }
+      __syncthreads();
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int64_t u = top + first - kWarp + i;
+      if (u < down.count && left + lane() < across.count)
+        store(u, left + lane(), ruler.length(sums.at[i]));
+    }
   }
 };
 
@@ -110,8 +127,9 @@ struct PullTiles {
     return divide_up(targets, 4) * divide_up(channels, kChannels);
   }
 
-  /// Calls `store(u, channel, sum)`. A pivot whose pulls are all zero is not read.
-  template <class Pull, class Store>
+  /// Calls `store(u, channel, sum)`. A pivot whose pulls are all zero is not read. For `Manhattan`,
+  /// only the sign of each difference counts.
+  template <bool Manhattan, class Pull, class Store>
   __device__ static void sum(ScaledRows<T> targets, ScaledRows<T> pivots, Crew crew, Pull pull,
                              Store store) {
     Quad<T>* const pulls = shared_memory<Quad<T>>() + warp_in_block() * kWarp;
@@ -131,8 +149,10 @@ struct PullTiles {
         }
         pulls[lane()] = mine;
         __syncwarp();
-#pragma unroll 4
-        for (int j = 0; j < kWarp; ++j) add_pivot(pivots, first + j, left, pulls[j], own, sums);
+#pragma unroll(Manhattan ? 1 : 2)  // Any more would spill registers.
+        for (int j = 0; j < kWarp; ++j) {
+          add_pivot<Manhattan>(pivots, first + j, left, pulls[j], own, sums);
+        }
         __syncwarp();
       }
       for_each_entry([&](int i, int c) {
@@ -144,6 +164,7 @@ struct PullTiles {
   }
 
  private:
+  template <bool Manhattan>
   __device__ __forceinline__ static void add_pivot(const ScaledRows<T>& pivots, int64_t pivot,
                                                    int left, const Quad<T> pulls,
                                                    const T (&own)[4][kEach], T (&sums)[4][kEach]) {
@@ -151,7 +172,9 @@ struct PullTiles {
     T other[kEach];
 #pragma unroll
     for (int c = 0; c < kEach; ++c) other[c] = read ? pivots.at(pivot, left + c * kWarp) : 0;
-    for_each_entry([&](int i, int c) { sums[i][c] += pulls.at[i] * (own[i][c] - other[c]); });
+    for_each_entry([&](int i, int c) {
+      sums[i][c] += math::channel_pull<Manhattan>(pulls.at[i], own[i][c] - other[c]);
+    });
   }
 
   template <class Visit>

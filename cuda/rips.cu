@@ -1,156 +1,192 @@
-// Rips diagrams, one block for each cloud at a time, in memory proportional to the cloud.
-#include "cuda/magnitude.cuh"
+// Rips diagrams. A small cloud, or a precomputed one, gets a matrix of distances and one block.
+#include "cuda/band.cuh"
+#include "cuda/boruvka.h"
 #include "cuda/tree.cuh"
+#include "math/cloud_gradient.h"
 
 namespace toporeg::cuda {
 namespace {
 
+/// Prim's algorithm takes a step per vertex, and Borůvka's four launches per doubling.
+constexpr int64_t kMaxPrimVertices = 512;
+
 template <class T>
-struct alignas(16) RipsHeader {
+struct alignas(16) PrimHeader {
   Exchange<T> exchange;
-  Magnitude<T> of_points;
-  Magnitude<T> of_weights;
+  int flaws;
 };
 
-/// A tree, and then the cloud, scaled and transposed. A multiple of 16.
 template <class T>
-TOPOREG_INLINE size_t scratch_bytes(const Clouds<T>& clouds) {
-  return Tree<T>::bytes(clouds.size) +
-         divide_up(clouds.size * clouds.channels * sizeof(T), 16) * 16;
-}
+struct PrimWork {
+  RipsProblem<T> problem;
+  Pairing<T> pairing;
+  Band<T> band;  // If the distances are precomputed, it only says which clouds.
+  char* pool;    // For the trees; null if they are in shared memory.
 
-template <class T>
-__device__ void solve_cloud(const Clouds<T>& cloud, char* scratch, T* deaths, int64_t* killers) {
-  RipsHeader<T>& header = *shared_memory<RipsHeader<T>>();
-  const auto size = static_cast<int>(cloud.size);
-  const int64_t values = cloud.size * cloud.channels;
-  const T* const weights = cloud.weights;
-  in_parallel(1, [&](int) { header.of_points = header.of_weights = {}; });
-  header.of_points.include(cloud.points, values, thread_in_block(), block_size());
-  header.of_weights.include(weights, weights == nullptr ? 0 : size, thread_in_block(),
-                            block_size());
-  __syncthreads();
-  if (!header.of_points.is_finite() || !header.of_weights.is_finite()) {
-    in_parallel(size, [&](int64_t vertex) {
-      deaths[vertex] = math::kNaN<T>;
-      killers[2 * vertex] = killers[2 * vertex + 1] = vertex;
+  /// The trees of all clouds before `cloud`, which have `rows`, take this many bytes of the pool.
+  TOPOREG_INLINE static size_t pool_bytes(int64_t cloud, int64_t rows) {
+    return Tree<T>::bytes(rows + 2 * cloud - 2);
+  }
+
+  __device__ bool is_precomputed() const { return problem.metric == Metric::kPrecomputed; }
+
+  /// The whole block calls it.
+  __device__ bool is_sound(int64_t cloud) const {
+    int& flaws = shared_memory<PrimHeader<T>>()->flaws;
+    const Rows<const T> points = problem.clouds[cloud];
+    const auto size = static_cast<int>(points.count);
+    __syncthreads();
+    in_parallel(1, [&](int) {
+      require_length(problem.clouds, cloud);
+      flaws = static_cast<int>(!is_precomputed() && !band.magnitudes[cloud].is_finite());
     });
-    return;
+    in_parallel(size, [&](int v) {
+      const T weight =
+          problem.weights == nullptr ? 0 : problem.weights[problem.clouds.start(cloud) + v];
+      bool flawed = !std::isfinite(weight);
+      if (!flawed) require_weight(problem.filtration, weight);
+      for (int u = 0; is_precomputed() && u < size; ++u)
+        flawed |= u != v && std::isnan(points[u][v]);
+      if (flawed) atomicMax(&flaws, 1);
+    });
+    return flaws == 0;
   }
 
-  const T scale = header.of_points.unit_scale();
-  const T unscale = 1 / scale;
-  const Rows<T> columns{reinterpret_cast<T*>(scratch + Tree<T>::bytes(size)), cloud.channels, size};
-  for (int64_t i = thread_in_block(); i < values; i += block_size()) {
-    columns[i % cloud.channels][i / cloud.channels] = cloud.points[i] * scale;
+  __device__ __forceinline__ void pair(int64_t cloud) const {
+    PrimHeader<T>* const header = shared_memory<PrimHeader<T>>();
+    const int64_t first = problem.clouds.start(cloud);
+    const auto size = static_cast<int>(problem.clouds.length(cloud));
+    const Tree<T> tree(
+        pool == nullptr ? reinterpret_cast<char*>(header + 1) : pool + pool_bytes(cloud, first),
+        size, 0);
+    const Rows<const T> matrix{
+        is_precomputed() ? problem.clouds[cloud].data : band.matrix_of(cloud).data, size,
+        problem.clouds.size};
+    const auto birth = [&](int u) {
+      return problem.weights == nullptr ? 0 : problem.weights[first + u];
+    };
+    tree.grow(thread_in_block(), block_size(), header->exchange, birth, [&](int u, int v) {
+      const T length =
+          is_precomputed() ? math::precomputed_length(matrix[u][v], matrix[v][u]) : matrix[u][v];
+      return math::edge_value(problem.filtration, birth(u), birth(v), length);
+    });
+    __syncthreads();
+    in_parallel(size, [&](int vertex) {
+      const Pairing<T> slot = pairing.from(first + vertex);
+      tree.killer(vertex).write(slot.deaths, slot.killers);
+    });
   }
-  __syncthreads();
+};
 
-  const Tree<T> tree(scratch, size, 0);
-  const auto birth = [&](int vertex) { return weights == nullptr ? 0 : weights[vertex]; };
-  tree.grow(thread_in_block(), block_size(), header.exchange, birth, [&](int u, int v) {
-    T squares = 0;
-    for (int64_t c = 0; c < columns.count; ++c) {
-      const T difference = columns[c][u] - columns[c][v];
-      squares += difference * difference;
-    }
-    const T length = math::root(squares) * unscale;
-    return weights == nullptr ? length : math::edge_value(weights[u], weights[v], length);
-  });
-  __syncthreads();
-  in_parallel(size, [&](int vertex) {
-    tree.killer(vertex).write(deaths + vertex, killers + int64_t{2} * vertex);
-  });
-}
-
-/// Without a `pool`, the scratch memory is shared.
 template <class T>
 __global__ void __launch_bounds__(kMaxThreads, 1)
-    solve_clouds(const Clouds<T> clouds, char* pool, T* deaths, int64_t* killers) {
-  char* const scratch = pool == nullptr
-                            ? reinterpret_cast<char*>(shared_memory<RipsHeader<T>>() + 1)
-                            : pool + blockIdx.x * scratch_bytes(clouds);
-  Crew::whole_grid().by_block(clouds.count, [&](int64_t cloud) {
-    const int64_t first = cloud * clouds.size;
-    solve_cloud<T>({clouds.points + first * clouds.channels,
-                    clouds.weights == nullptr ? nullptr : clouds.weights + first, 1, clouds.size,
-                    clouds.channels},
-                   scratch, deaths + first, killers + 2 * first);
+    solve_clouds(const __grid_constant__ PrimWork<T> work) {
+  const Clouds<T>& clouds = work.problem.clouds;
+  Crew::whole_grid().by_block(work.band.clouds, [&](int64_t job) {
+    const int64_t cloud = work.band.first_cloud + job;
+    const int64_t length = clouds.length(cloud);
+    const int64_t padded = clouds.padded_length(cloud);
+    if (padded == 0) return;
+    const int64_t paired = work.is_sound(cloud) ? length : 0;
+    if (paired > 0) work.pair(cloud);
+    for (int64_t vertex = paired + thread_in_block(); vertex < padded; vertex += block_size()) {
+      work.pairing.from(clouds.start(cloud)).write_unpaired(vertex, vertex >= length);
+    }
   });
+}
+
+template <class T>
+void prim_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Device& device) {
+  const Clouds<T>& clouds = problem.clouds;
+  const bool is_ragged = clouds.starts != nullptr;
+  const int64_t rows = is_ragged ? clouds.count : clouds.count * clouds.size;
+  const size_t tree_bytes = Tree<T>::bytes(clouds.size);
+  const bool is_shared = sizeof(PrimHeader<T>) + tree_bytes <= kMaxSharedBytes;
+  char* const pool =
+      device.allocate<char>(is_shared ? 0 : PrimWork<T>::pool_bytes(clouds.count, rows));
+  const int64_t warps = clouds.size <= kMaxVerticesOfOneWarp
+                            ? 1
+                            : math::lesser<int64_t>(divide_up(clouds.size, kWarp), kMaxWarps);
+  const auto solve = [&](const Band<T>& band) {
+    if (band.matrix != nullptr) Measure<T>::launch(band, device);
+    const Shape wanted{band.clouds, static_cast<int>(warps * kWarp),
+                       sizeof(PrimHeader<T>) + (is_shared ? tree_bytes : 0)};
+    launch(solve_clouds<T>, resident(solve_clouds<T>, wanted, device), device,
+           PrimWork<T>{problem, pairing, band, pool});
+  };
+  const CloudPairs<T> pairs{clouds, clouds, problem.metric};
+  if (problem.metric == Metric::kPrecomputed) {
+    solve({pairs, nullptr, 0, clouds.count, 0, clouds.size, nullptr});
+  } else if (is_ragged) {
+    solve(Band<T>::whole(pairs, device.allocate<T>(rows * clouds.size), device));
+  } else {
+    Band<T>::for_each(pairs, device, solve);
+  }
 }
 
 template <class T>
 struct RipsGradient {
-  Clouds<T> clouds;
-  const T* deaths;
-  const int64_t* killers;
+  RipsProblem<T> problem;
+  Pairing<const T> pairing;
   const T* by_deaths;
   T* by_points;
   T* by_weights;
 
+  TOPOREG_INLINE int64_t strips() const { return divide_up(problem.clouds.size, kWarp); }
+
   /// Each vertex looks through its cloud for the edges that end in it, so its sum has one order.
   __device__ static void run(const RipsGradient& work, Crew crew) {
-    const int64_t size = work.clouds.size;
-    crew.by_thread(work.clouds.count * size, [&](int64_t vertex) {
-      const int64_t first = vertex - vertex % size;
-      for (int64_t dying = first; dying < first + size; ++dying) {
-        const int64_t u = first + work.killers[2 * dying];
-        const int64_t v = first + work.killers[2 * dying + 1];
-        if (u == vertex || v == vertex) work.receive(vertex, u + v - vertex, dying);
+    const Clouds<T>& clouds = work.problem.clouds;
+    crew.by_warp(clouds.count * work.strips(), [&](int64_t task) {
+      const int64_t cloud = task / work.strips();
+      const int64_t vertex = task % work.strips() * kWarp + lane();
+      const int64_t first = clouds.start(cloud);
+      const int64_t end = first + clouds.length(cloud);
+      if (first + vertex >= end) return;
+      const math::CloudGradient<T> gradient(work.problem, cloud, work.by_points, work.by_weights);
+      for (int64_t dying = first; dying < end; ++dying) {
+        const int64_t u = work.pairing.killers[2 * dying];
+        const int64_t v = work.pairing.killers[2 * dying + 1];
+        if (u != vertex && v != vertex) continue;
+        if (u == v) {
+          gradient.poison(vertex);
+          return;
+        }
+        const int64_t other = u + v - vertex;
+        const auto pull =
+            gradient.pull(vertex, other, work.pairing.deaths[dying], work.by_deaths[dying]);
+        gradient.receive(vertex, other, pull, pull.slopes.by_birth_u);
       }
     });
-  }
-
-  __device__ void receive(int64_t vertex, int64_t other, int64_t dying) const {
-    const int64_t channels = clouds.channels;
-    const T death = deaths[dying];
-    if (std::isinf(death)) return;
-    if (std::isnan(death)) {
-      for (int64_t c = 0; c < channels; ++c) by_points[vertex * channels + c] = death;
-      if (clouds.weights != nullptr) by_weights[vertex] = death;
-      return;
-    }
-    T slope = by_deaths[dying];
-    if (clouds.weights != nullptr) {
-      const auto slopes = math::edge_slopes(clouds.weights[vertex], clouds.weights[other], death);
-      by_weights[vertex] += slope * slopes.by_birth_u;
-      slope *= slopes.by_length;
-    }
-    math::pull_apart<T>(clouds.points + vertex * channels, clouds.points + other * channels,
-                        channels, slope, by_points + vertex * channels, nullptr);
   }
 };
 
 }  // namespace
 
 template <class T>
-void rips(const Clouds<T>& clouds, T* deaths, int64_t* killers, Device& device) {
+void rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Device& device) {
+  const Clouds<T>& clouds = problem.clouds;
   if (clouds.count == 0 || clouds.size == 0) return;
-  const size_t scratch = scratch_bytes(clouds);
-  const bool is_shared = sizeof(RipsHeader<T>) + scratch <= kMaxSharedBytes;
-  const int64_t warps = clouds.size <= kMaxVerticesOfOneWarp
-                            ? 1
-                            : math::lesser<int64_t>(divide_up(clouds.size, kWarp), kMaxWarps);
-  const Shape wanted{clouds.count, static_cast<int>(warps * kWarp),
-                     sizeof(RipsHeader<T>) + (is_shared ? scratch : 0)};
-  const Shape shape = resident(solve_clouds<T>, wanted, device);
-  char* const pool = device.allocate<char>(is_shared ? 0 : shape.blocks * scratch);
-  launch(solve_clouds<T>, shape, device, clouds, pool, deaths, killers);
+  if (clouds.size <= kMaxPrimVertices || clouds.starts != nullptr ||
+      problem.metric == Metric::kPrecomputed) {
+    prim_rips(problem, pairing, device);
+  } else {
+    boruvka_rips(problem, pairing, device);
+  }
 }
 
 template <class T>
-void rips_backward(const Clouds<T>& clouds, const T* deaths, const int64_t* killers,
+void rips_backward(const RipsProblem<T>& problem, const Pairing<const T>& pairing,
                    const T* by_deaths, T* by_points, T* by_weights, Device& device) {
-  launch_stage<RipsGradient<T>>(
-      RipsGradient<T>{clouds, deaths, killers, by_deaths, by_points, by_weights},
-      divide_up(clouds.count * clouds.size, kMaxThreads), device);
+  const RipsGradient<T> work{problem, pairing, by_deaths, by_points, by_weights};
+  launch_stage<RipsGradient<T>>(work, problem.clouds.count * work.strips(), device);
 }
 
-template void rips(const Clouds<float>&, float*, int64_t*, Device&);
-template void rips(const Clouds<double>&, double*, int64_t*, Device&);
-template void rips_backward(const Clouds<float>&, const float*, const int64_t*, const float*,
+template void rips(const RipsProblem<float>&, const Pairing<float>&, Device&);
+template void rips(const RipsProblem<double>&, const Pairing<double>&, Device&);
+template void rips_backward(const RipsProblem<float>&, const Pairing<const float>&, const float*,
                             float*, float*, Device&);
-template void rips_backward(const Clouds<double>&, const double*, const int64_t*, const double*,
+template void rips_backward(const RipsProblem<double>&, const Pairing<const double>&, const double*,
                             double*, double*, Device&);
 
 }  // namespace toporeg::cuda

@@ -45,6 +45,18 @@ __device__ __forceinline__ math::Terms<V> warp_sum(const math::Terms<V>& terms) 
   return {warp_sum(terms.birth), warp_sum(terms.margin), warp_sum(terms.length)};
 }
 
+/// The lanes as the team of the functions in math/dtm.h.
+struct WholeWarp {
+  template <class T>
+  __device__ __forceinline__ static T least(T value) {
+    return warp_least(value);
+  }
+  template <class T>
+  __device__ __forceinline__ static T total(T value) {
+    return warp_sum(value);
+  }
+};
+
 /// Comes after every real edge.
 template <class T>
 __device__ __forceinline__ math::Edge<T> no_edge() {
@@ -54,10 +66,9 @@ __device__ __forceinline__ math::Edge<T> no_edge() {
 /// The first by (value, key). No value is NaN.
 template <class T>
 __device__ __forceinline__ math::Edge<T> warp_first(const math::Edge<T>& edge) {
-  const auto own = math::Ranked<T>::ordinal(edge.value);
+  const auto own = math::ordinal(edge.value);
   const auto least = warp_least(own);
-  return {math::Ranked<T>::from_ordinal(least),
-          warp_least(own == least ? edge.key : no_edge<T>().key)};
+  return {math::from_ordinal<T>(least), warp_least(own == least ? edge.key : no_edge<T>().key)};
 }
 
 }  // namespace toporeg::cuda

@@ -46,9 +46,16 @@ def births_from(to_near: Tensor, to_far: Tensor, temperature: float) -> Tensor:
     return torch.nn.functional.softplus((to_near - to_far) / temperature, threshold=40)
 
 
-def weighted_edges(distances: Tensor, births: Tensor) -> Tensor:
+def weighted_edges(distances: Tensor, births: Tensor, p: float = 1) -> Tensor:
     u, v = births[..., :, None], births[..., None, :]
-    return ((u + v + distances) / 2).maximum(u.maximum(v))
+    if p == 1:
+        return ((u + v + distances) / 2).maximum(u.maximum(v))
+    if p == math.inf:
+        return (distances / 2).maximum(u.maximum(v))
+    apart = distances**2 > (u**2 - v**2).abs()
+    d = distances.where(apart, 1)
+    touching = (((u + v) ** 2 + d**2) * ((u - v) ** 2 + d**2)).sqrt() / (2 * d)
+    return touching.where(apart, u.maximum(v))
 
 
 def terms(births: Tensor, deaths: Tensor, near: int, options: Options) -> Tensor:

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "cpu/channels.h"
+#include "cpu/cloud_kernels.h"
 #include "cpu/groups.h"
 #include "cpu/workers.h"
 #include "views.h"
@@ -22,25 +23,6 @@ struct SeparationPairs {
   Rows<T> gradient;  // Zeroed by the caller; `data` is null if no gradient is wanted.
 };
 
-/// One cloud of finite points and its diagram.
-template <class T>
-struct RipsCloud {
-  Rows<const T> points;  // At most `math::Edge<T>::kMaxVertices`.
-  const T* weights;      // Null for the plain filtration.
-  T scale;               // From `unit_scale`.
-  T* deaths;
-  int64_t* killers;  // [points, 2]
-};
-
-/// The distances to measure of finite `queries` among finite `samples`, at least one.
-template <class T>
-struct DtmQueries {
-  Rows<const T> queries;
-  Rows<const T> samples;
-  double mass;
-  T scale;  // From `unit_scale`.
-};
-
 /// The vectorised kernels of one instruction set.
 template <class T>
 struct Kernels {
@@ -53,13 +35,7 @@ struct Kernels {
   /// Returns the terms summed over all pairs.
   math::Terms<double> (*separate)(const SeparationPairs<T>& pairs, Workers workers);
 
-  void (*rips)(const RipsCloud<T>& cloud);
-
-  void (*dtm)(const DtmQueries<T>& problem, T* values, Workers workers);
-
-  /// Adds to `by_queries` and `by_samples`.
-  void (*dtm_backward)(const DtmQueries<T>& problem, const T* by_values, Rows<T> by_queries,
-                       Rows<T> by_samples, Workers workers);
+  const CloudKernels<T>& clouds;
 };
 
 struct InstructionSet {

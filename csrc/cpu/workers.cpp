@@ -3,15 +3,35 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <exception>
 
 namespace toporeg::cpu {
+namespace {
+
+std::atomic<InterruptCheck> interrupt_check = nullptr;
+
+void check_for_interrupt(std::chrono::nanoseconds interval) {
+  thread_local std::chrono::steady_clock::time_point last;
+  const auto now = std::chrono::steady_clock::now();
+  const InterruptCheck check = interrupt_check;
+  if (check == nullptr || now - last < interval) return;
+  last = now;
+  check();
+}
+
+}  // namespace
+
+void set_interrupt_check(InterruptCheck check) { interrupt_check = check; }
 
 Workers::Workers(int count) : count_(std::max(count, 1)) {}
 
 Workers Workers::worth(int64_t nanoseconds) const {
   // All or one: OpenMP tears threads down whenever the size of its team shrinks.
-  return Workers(nanoseconds < kWorthSharing ? 1 : count_);
+  Workers result(nanoseconds < kWorthSharing ? 1 : count_);
+  result.interruptible_ = nanoseconds >= kPatience;
+  return result;
 }
 
 Workers Workers::evenly() const {
@@ -21,15 +41,23 @@ Workers Workers::evenly() const {
 }
 
 void Workers::share(int64_t tasks, const void* body, Call call) const {
+  const auto run_task = [&](int64_t task, int worker) {
+    if (interruptible_ && worker == 0) check_for_interrupt(std::chrono::nanoseconds(kPatience));
+    call(body, task, worker);
+  };
+  if (count_ == 1 || tasks == 1) {
+    for (int64_t task = 0; task < tasks; ++task) run_task(task, 0);
+    return;
+  }
   // Neighbouring tasks write neighbouring memory, so each thread takes runs of them.
-  const int64_t run = std::max<int64_t>(tasks / (int64_t{16} * count_), 1);
+  const int64_t run = std::clamp<int64_t>(tasks / (int64_t{16} * count_), 1, 64);
   std::exception_ptr failure;
+  std::atomic<bool> failed = false;
   const auto attempt = [&](int64_t task) {
     try {
-      call(body, task, omp_get_thread_num());
+      if (!failed.load(std::memory_order_relaxed)) run_task(task, omp_get_thread_num());
     } catch (...) {
-#pragma omp critical
-      failure = std::current_exception();
+      if (!failed.exchange(true)) failure = std::current_exception();
     }
   };
   if (even_) {

@@ -45,21 +45,35 @@ TOPOREG_INLINE void select_few(int samples, Distance distance, V (&nearest)[kFew
   }
 }
 
+/// Whoever selects a radius sees all distances. Threads that each see a part fold their findings.
+struct Alone {
+  template <class U>
+  TOPOREG_INLINE static U least(U value) {
+    return value;
+  }
+  template <class U>
+  TOPOREG_INLINE static U total(U value) {
+    return value;
+  }
+};
+
 /// The `rank`-th smallest distance, by bisecting bit patterns, which order as distances do.
 ///
 /// Both bounds snap to distances that occur, so ties cost nothing and about log₂(samples) passes
 /// suffice; the width of the type bounds them for any input.
-template <class V, class Distance>
+template <class V, class Team = Alone, class Distance>
 TOPOREG_INLINE V select_by_bisection(int samples, int rank, Distance distance) {
   using Int = IntOf<V>;
   const auto bits = [&](int i) { return __builtin_bit_cast(Int, V{distance(i)}) & kLargest<Int>; };
+  const auto most = [](Int value) { return -Team::least(-value); };
   Int low = splat<Int>(kLargest<Int>);
   Int high{};
   for (int i = 0; i < samples; ++i) {
     low = lesser(low, bits(i));
     high = greater(high, bits(i));
   }
-  if (rank == samples) low = high;
+  high = most(high);
+  low = rank == Team::total(samples) ? high : Team::least(low);
   while (any(low < high)) {
     const Int middle = low + ((high - low) >> 1);
     Int inside{};
@@ -71,13 +85,57 @@ TOPOREG_INLINE V select_by_bisection(int samples, int rank, Distance distance) {
       below = next <= middle ? greater(below, next) : below;
       above = next <= middle ? above : lesser(above, next);
     }
+    inside = Team::total(inside);
+    below = most(below);
+    above = Team::least(above);
     low = inside < rank ? above : (inside == rank ? below : low);
     high = inside >= rank ? below : (inside == rank - 1 ? above : high);
   }
   return __builtin_bit_cast(V, low);
 }
 
-/// The ball of `radius`, given `count` distances that include all those below it.
+/// `base` to the power `exponent`, lane by lane.
+template <class V>
+TOPOREG_INLINE V raise(V base, ScalarOf<V> exponent) {
+  if (exponent == 1) return base;
+  if (exponent == 2) return base * base;
+  if (exponent == ScalarOf<V>{0.5}) return root(base);
+  if constexpr (Vector<V>) {
+    for (unsigned i = 0; i < sizeof(V) / sizeof(exponent); ++i)
+      base[i] = std::pow(base[i], exponent);
+    return base;
+  } else {
+    return std::pow(base, exponent);
+  }
+}
+
+/// As `ball_of` below, for any `power` and any scale: distances count relative to the radius.
+template <class Team = Alone, class V, class Distance>
+TOPOREG_INLINE Ball<V> powered_ball(V radius, ScalarOf<V> neighbours, ScalarOf<V> power, int count,
+                                    Distance distance) {
+  constexpr int kRun = 256;  // Sums of runs keep their digits on many neighbours.
+  V inside{};
+  V powers{};
+  for (int first = 0; first < count; first += kRun) {
+    V run{};
+    for (int i = first; i < lesser(first + kRun, count); ++i) {
+      const V next = distance(i);
+      inside += next < radius ? splat<V>(1) : V{};
+      run += raise(next < radius ? next / radius : V{}, power);
+    }
+    powers += run;
+  }
+  const V rim = neighbours - Team::total(inside);
+  return {radius, rim, radius * raise((Team::total(powers) + rim) / neighbours, 1 / power)};
+}
+
+/// The derivative of a DTM by the distance to a neighbour that counts in full.
+template <class T>
+TOPOREG_INLINE T neighbour_slope(T distance, T dtm, T neighbours, T power) {
+  return distance == 0 ? 0 : (power == 1 ? 1 : raise(distance / dtm, power - 1)) / neighbours;
+}
+
+/// The ball of `radius` for the power 2, given `count` distances that include all those below it.
 template <class V, class Distance>
 TOPOREG_INLINE Ball<V> ball_of(V radius, ScalarOf<V> neighbours, int count, Distance distance) {
   V inside{};

@@ -1,7 +1,7 @@
 // From a spanning tree in Prim's order to a persistence pairing, with no sort and no union-find.
 #pragma once
 
-#include "math/filtration.h"
+#include "math/edge.h"
 
 namespace toporeg::math {
 
@@ -12,12 +12,6 @@ struct Ranked {
   using Wide = std::conditional_t<sizeof(T) == 4, int64_t, __int128_t>;
   static constexpr int kBits = 8 * sizeof(T);
 
-  /// An integer that orders as `value` does. Adding zero makes −0 equal to 0.
-  TOPOREG_INLINE static Int ordinal(T value) { return mirror(__builtin_bit_cast(Int, value + 0)); }
-  TOPOREG_INLINE static T from_ordinal(Int ordinal) {
-    return __builtin_bit_cast(T, mirror(ordinal));
-  }
-
   /// `index` is not negative.
   TOPOREG_INLINE static Wide of(T value, Int index) {
     return Wide{ordinal(value)} << kBits | index;
@@ -27,13 +21,7 @@ struct Ranked {
   TOPOREG_INLINE static Wide last() { return Wide{kLargest<Int>} << kBits | kLargest<Int>; }
   TOPOREG_INLINE static Int index(Wide ranked) { return static_cast<Int>(ranked); }
   TOPOREG_INLINE static T value(Wide ranked) {
-    return from_ordinal(static_cast<Int>(ranked >> kBits));
-  }
-
- private:
-  /// The bit patterns of negative numbers run backwards.
-  TOPOREG_INLINE static Int mirror(Int bits) {
-    return bits ^ (bits >> (kBits - 1) & kLargest<Int>);
+    return from_ordinal<T>(static_cast<Int>(ranked >> kBits));
   }
 };
 

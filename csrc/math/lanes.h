@@ -116,4 +116,21 @@ TOPOREG_INLINE V root(V x) {
   }
 }
 
+/// The bit patterns of negative numbers run backwards.
+template <class Int>
+TOPOREG_INLINE Int mirror_negatives(Int bits) {
+  return bits ^ (bits >> (8 * sizeof(ScalarOf<Int>) - 1) & kLargest<Int>);
+}
+
+/// An integer that orders as `value` does. Adding zero makes −0 equal to 0.
+template <class V>
+TOPOREG_INLINE IntOf<V> ordinal(V value) {
+  return mirror_negatives(__builtin_bit_cast(IntOf<V>, value + 0));
+}
+
+template <class V>
+TOPOREG_INLINE V from_ordinal(IntOf<V> ordinal) {
+  return __builtin_bit_cast(V, mirror_negatives(ordinal));
+}
+
 }  // namespace toporeg::math

@@ -37,4 +37,33 @@ inline at::Tensor first_order_only(const at::Tensor& gradient, at::TensorList so
   return at::GradMode::is_enabled() ? FirstOrderOnly::apply(gradient, sources) : gradient;
 }
 
+/// A loss whose kernel finds the gradient while the rows are in the cache; backward only scales it.
+struct FusedLoss : torch::autograd::Function<FusedLoss> {
+  /// `kernel(with_gradient)` returns the loss of `rows` and its gradient.
+  template <class Kernel>
+  static at::Tensor of(const at::Tensor& rows, const Kernel& kernel) {
+    const bool with_gradient = at::GradMode::is_enabled() && rows.requires_grad();
+    // Forward-mode tangents go through the Function too, which refuses them.
+    return with_gradient || rows._fw_grad(0).defined() ? apply(rows, kernel)
+                                                       : std::get<0>(kernel(false));
+  }
+
+  template <class Kernel>
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& rows,
+                            const Kernel& kernel) {
+    auto [loss, gradient] = kernel(/*with_gradient=*/true);
+    context->save_for_backward({rows, gradient});
+    return loss;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
+    const variable_list saved = context->get_saved_variables();
+    return {first_order_only(saved[1].mul(by_outputs[0]), {saved[0]}), at::Tensor()};
+  }
+};
+
+inline std::optional<at::Tensor> if_defined(const at::Tensor& saved) {
+  return saved.defined() ? std::optional(saved) : std::nullopt;
+}
+
 }  // namespace toporeg::ops

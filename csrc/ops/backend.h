@@ -23,19 +23,43 @@ SeparationOutputs separation_outputs(const Tensor& features, const Tensor& label
                                      int64_t channels, int64_t sub_batch_size, int64_t ignore_index,
                                      bool balance, bool both_orders, bool mean, bool with_gradient);
 
-/// The deaths and killers of `points` [..., n, d] with `weights` [..., n].
-std::tuple<Tensor, Tensor> rips_outputs(const Tensor& points, const OptionalTensor& weights);
+/// The loss and the gradient (empty unless asked for). The rest is as in `DensityBatch`.
+std::tuple<Tensor, Tensor> density_outputs(const Tensor& features, const Tensor& labels,
+                                           double length, int64_t sub_batch_size,
+                                           int64_t ignore_index, bool mean, bool with_gradient);
 
-/// Zeros for the gradients of the points and the weights (empty if there are none).
-std::tuple<Tensor, Tensor> rips_backward_outputs(const Tensor& by_deaths, const Tensor& points,
-                                                 const OptionalTensor& weights,
-                                                 const Tensor& deaths, const Tensor& killers);
+// Below, points are [..., n, d] with the same leading axes, and lengths have just those axes.
+// `metric`, `side` and `filtration` are the values of the enums of those names.
 
-/// The distances to measure of `queries` [q, d] among `samples` [n, d], n ≥ 1.
-Tensor dtm_outputs(const Tensor& queries, const Tensor& samples, double mass);
+Tensor distances_outputs(const Tensor& queries, const Tensor& samples, int64_t metric);
+
+/// Room for the gradient of one `side`.
+Tensor distances_backward_outputs(const Tensor& by_distances, const Tensor& distances,
+                                  const Tensor& queries, const Tensor& samples, int64_t metric,
+                                  int64_t side);
+
+/// One value per query.
+Tensor dtm_outputs(const Tensor& queries, const Tensor& samples,
+                   const OptionalTensor& query_lengths, const OptionalTensor& lengths,
+                   int64_t metric, double mass, double power);
 
 /// Zeros for the gradients of the queries and the samples.
 std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& by_values, const Tensor& queries,
-                                                const Tensor& samples, double mass);
+                                                const Tensor& samples,
+                                                const OptionalTensor& query_lengths,
+                                                const OptionalTensor& lengths, int64_t metric,
+                                                double mass, double power);
+
+/// The deaths and the killers.
+std::tuple<Tensor, Tensor> rips_outputs(const Tensor& points, const OptionalTensor& weights,
+                                        const OptionalTensor& lengths, int64_t metric,
+                                        int64_t filtration);
+
+/// Zeros for the gradients of the points and the weights (empty if there are none).
+std::tuple<Tensor, Tensor> rips_backward_outputs(const Tensor& by_deaths, const Tensor& deaths,
+                                                 const Tensor& killers, const Tensor& points,
+                                                 const OptionalTensor& weights,
+                                                 const OptionalTensor& lengths, int64_t metric,
+                                                 int64_t filtration);
 
 }  // namespace toporeg::ops

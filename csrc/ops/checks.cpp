@@ -4,15 +4,12 @@
 #include <cstring>
 
 namespace toporeg::ops {
-namespace {
 
 void check_finite(const char* name, std::initializer_list<double> values) {
   for (const double value : values) {
     TORCH_CHECK_VALUE(std::isfinite(value), name, " must be finite, but got ", value);
   }
 }
-
-}  // namespace
 
 at::ScalarType working_type(const char* name, const at::Tensor& input) {
   TORCH_CHECK_TYPE(input.is_floating_point(), name, " must be floating point, but got dtype ",
@@ -56,6 +53,23 @@ void check_same_device(const char* name, const at::Tensor& tensor, const char* o
                        const at::Tensor& other) {
   TORCH_CHECK_VALUE(tensor.device() == other.device(), name, " must be on the device of ",
                     other_name, ", ", other.device(), ", but got ", tensor.device());
+}
+
+void check_batch_size(const c10::SymInt& rows, std::optional<int64_t> sub_batch_size) {
+  TORCH_CHECK_VALUE(rows <= math::kMaxSeparationRows, "features must have at most ",
+                    math::kMaxSeparationRows, " rows, but got ", rows,
+                    "; the work grows with their square, so pool per-pixel or per-token features, ",
+                    "or pass a random subset of the rows");
+  if (!sub_batch_size) return;
+  check_positive("sub_batch_size", *sub_batch_size);
+  TORCH_CHECK_VALUE(rows % *sub_batch_size == 0, "sub_batch_size must divide the ", rows,
+                    " rows of features, but got ", *sub_batch_size);
+}
+
+Reduction reduction_named(std::string_view name) {
+  TORCH_CHECK_VALUE(name == "mean" || name == "sum", "reduction must be 'mean' or 'sum', but got '",
+                    name, "'");
+  return name == "mean" ? Reduction::kMean : Reduction::kSum;
 }
 
 void check_positive(const char* name, int64_t value) {

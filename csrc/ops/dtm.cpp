@@ -1,52 +1,84 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/softplus.h>
 #include <ATen/ops/zeros.h>
+#include <toporeg/distances.h>
 #include <toporeg/separation.h>
 #include <torch/library.h>
 
 #include "ops/autograd.h"
-#include "ops/backend.h"
 #include "ops/checks.h"
+#include "ops/clouds.h"
 
 namespace toporeg::ops {
 namespace {
 
 struct DtmFunction : torch::autograd::Function<DtmFunction> {
   static Tensor forward(AutogradContext* context, const Tensor& queries, const Tensor& samples,
-                        double mass) {
-    context->save_for_backward({queries, samples});
+                        const OptionalTensor& query_lengths, const OptionalTensor& lengths,
+                        int64_t metric, double mass, double power) {
+    context->save_for_backward(
+        {queries, samples, query_lengths.value_or(Tensor()), lengths.value_or(Tensor())});
+    context->saved_data["metric"] = metric;
     context->saved_data["mass"] = mass;
-    return call_backend<dtm_outputs>("toporeg::_dtm", queries, samples, mass);
+    context->saved_data["power"] = power;
+    return call_backend<dtm_outputs>("toporeg::_dtm", queries, samples, query_lengths, lengths,
+                                     metric, mass, power);
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
     const variable_list saved = context->get_saved_variables();
-    auto [by_queries, by_samples] =
-        call_backend<dtm_backward_outputs>("toporeg::_dtm_backward", by_outputs[0], saved[0],
-                                           saved[1], context->saved_data["mass"].toDouble());
+    auto [by_queries, by_samples] = call_backend<dtm_backward_outputs>(
+        "toporeg::_dtm_backward", by_outputs[0], saved[0], saved[1], if_defined(saved[2]),
+        if_defined(saved[3]), context->saved_data["metric"].toInt(),
+        context->saved_data["mass"].toDouble(), context->saved_data["power"].toDouble());
     const variable_list sources{by_outputs[0], saved[0], saved[1]};
-    return {first_order_only(by_queries, sources), first_order_only(by_samples, sources), Tensor()};
+    variable_list by_inputs{first_order_only(by_queries, sources),
+                            first_order_only(by_samples, sources)};
+    by_inputs.resize(7);
+    return by_inputs;
   }
 };
 
-Tensor dtm(const Tensor& queries, const char* name, const Tensor& samples, double mass) {
-  const Tensor rows = working_rows(name, samples);
-  TORCH_CHECK_VALUE(rows.sym_size(0) > 0 && rows.sym_size(1) == queries.sym_size(1), name,
-                    " must have at least one row of the queries' ", queries.sym_size(1),
-                    " channels, but got shape ", rows.sym_sizes());
-  check_same_device(name, rows, "queries", queries);
-  const at::ScalarType type = at::promoteTypes(queries.scalar_type(), rows.scalar_type());
-  return DtmFunction::apply(queries.to(type), rows.to(type), mass);
+/// `name` is that of the samples.
+Tensor dtm_among(const Tensor& queries, const char* name, const Tensor& samples, double mass,
+                 const DtmOptions& options) {
+  check_mass(mass);
+  refuse_precomputed(options.metric);
+  TORCH_CHECK_VALUE(options.power >= 1 && std::isfinite(options.power),
+                    "power must be at least 1 and finite, but got ", options.power);
+  const auto among = CloudBatch::of(name, samples, options.metric, "lengths", options.lengths);
+  const bool is_one_cloud = queries.is_same(samples) && !options.query_lengths;
+  const CloudBatch asked = is_one_cloud ? among
+                                        : CloudBatch::of("queries", queries, options.metric,
+                                                         "query_lengths", options.query_lengths);
+  TORCH_CHECK_VALUE(samples.sym_size(-2) > 0 || queries.sym_size(-2) == 0, name,
+                    " must have at least one row, but got shape ", samples.sym_sizes());
+  const auto [from, to] =
+      prepare_pair("queries", is_one_cloud ? among : asked, name, among, options.metric);
+  return DtmFunction::apply(from.points, to.points, from.lengths, to.lengths,
+                            static_cast<int64_t>(options.metric), mass, options.power);
+}
+
+Tensor dtm_op(const Tensor& queries, const Tensor& samples, double mass, double power,
+              const OptionalTensor& lengths, const OptionalTensor& query_lengths,
+              std::string_view metric) {
+  return dtm(queries, samples, mass, {power, lengths, query_lengths, metric_named(metric)});
 }
 
 }  // namespace
 
-Tensor dtm_outputs(const Tensor& queries, const Tensor& /*samples*/, double /*mass*/) {
-  return at::empty_symint({queries.sym_size(0)}, queries.options());
+Tensor dtm_outputs(const Tensor& queries, const Tensor& /*samples*/,
+                   const OptionalTensor& /*query_lengths*/, const OptionalTensor& /*lengths*/,
+                   int64_t /*metric*/, double /*mass*/, double /*power*/) {
+  return at::empty_symint(leading_shape(queries, 1), queries.options());
 }
 
 std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& /*by_values*/, const Tensor& queries,
-                                                const Tensor& samples, double /*mass*/) {
+                                                const Tensor& samples,
+                                                const OptionalTensor& /*query_lengths*/,
+                                                const OptionalTensor& /*lengths*/,
+                                                int64_t /*metric*/, double /*mass*/,
+                                                double /*power*/) {
   return {at::zeros_symint(queries.sym_sizes(), queries.options()),
           at::zeros_symint(samples.sym_sizes(), samples.options())};
 }
@@ -54,13 +86,20 @@ std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& /*by_values*/, con
 TORCH_LIBRARY_FRAGMENT(toporeg, library) {
   const std::vector tags{at::Tag::pt2_compliant_tag};
   library.def(
+      "dtm(Tensor queries, Tensor samples, float mass, float power, Tensor? lengths, "
+      "Tensor? query_lengths, str metric) -> Tensor",
+      dtm_op, tags);
+  library.def(
       "separation_weights(Tensor queries, Tensor near, Tensor far, float mass, float temperature) "
       "-> Tensor",
       separation_weights, tags);
-  library.def("_dtm(Tensor queries, Tensor samples, float mass) -> Tensor", tags);
   library.def(
-      "_dtm_backward(Tensor by_values, Tensor queries, Tensor samples, float mass) "
-      "-> (Tensor, Tensor)",
+      "_dtm(Tensor queries, Tensor samples, Tensor? query_lengths, Tensor? lengths, int metric, "
+      "float mass, float power) -> Tensor",
+      tags);
+  library.def(
+      "_dtm_backward(Tensor by_values, Tensor queries, Tensor samples, Tensor? query_lengths, "
+      "Tensor? lengths, int metric, float mass, float power) -> (Tensor, Tensor)",
       tags);
   library.impl("_dtm", c10::DispatchKey::Meta, dtm_outputs);
   library.impl("_dtm_backward", c10::DispatchKey::Meta, dtm_backward_outputs);
@@ -70,13 +109,16 @@ TORCH_LIBRARY_FRAGMENT(toporeg, library) {
 
 namespace toporeg {
 
+at::Tensor dtm(const at::Tensor& queries, const at::Tensor& samples, double mass,
+               const DtmOptions& options) {
+  return ops::dtm_among(queries, "samples", samples, mass, options);
+}
+
 at::Tensor separation_weights(const at::Tensor& queries, const at::Tensor& near,
                               const at::Tensor& far, double mass, double temperature) {
-  ops::check_mass(mass);
   ops::check_temperature(temperature);
-  const at::Tensor rows = ops::working_rows("queries", queries);
-  const at::Tensor to_near = ops::dtm(rows, "near", near, mass);
-  const at::Tensor gap = to_near.sub(ops::dtm(rows, "far", far, mass));
+  const at::Tensor to_near = ops::dtm_among(queries, "near", near, mass, {});
+  const at::Tensor gap = to_near.sub(ops::dtm_among(queries, "far", far, mass, {}));
   // Past this threshold softplus is the identity to the last bit of a float64.
   return at::softplus(gap.div(temperature), /*beta=*/1, /*threshold=*/40);
 }

@@ -5,42 +5,21 @@
 
 #include <stdexcept>
 
-#include "ops/backend.h"
 #include "ops/checks.h"
-#include "views.h"
+#include "ops/dense.h"
 
 namespace toporeg::ops {
 
-/// A tensor's memory in row-major order, kept alive with this object. No tensor gives null.
-template <class T>
-class Dense {
- public:
-  explicit Dense(const OptionalTensor& tensor)
-      : tensor_(tensor ? tensor->contiguous() : Tensor()) {}
-
-  const T* data() const { return tensor_.defined() ? tensor_.const_data_ptr<T>() : nullptr; }
-
-  Rows<const T> rows() const {
-    if (!tensor_.defined()) return {};
-    return {data(), tensor_.size(0), tensor_.size(1)};
-  }
-
-  Clouds<T> clouds(const Dense& weights) const {
-    const int64_t count = c10::multiply_integers(tensor_.sizes().slice(0, tensor_.dim() - 2));
-    return {data(), weights.data(), count, tensor_.size(-2), tensor_.size(-1)};
-  }
-
- private:
-  Tensor tensor_;
-};
-
-/// `Kernels<T>(device)` lives for one op. It has a method for each of the five, with the contract
-/// of the function of that name in csrc/cpu.
+/// `Kernels<T>(device)` lives for one op. It has a method for each, with the contract of its
+/// namesake in csrc/cpu.
 template <template <class> class Kernels>
 class Backend {
  public:
   static void add_to(torch::Library& library) {
     library.impl("_separation", separation);
+    library.impl("_density", density);
+    library.impl("_distances", distances);
+    library.impl("_distances_backward", distances_backward);
     library.impl("_rips", rips);
     library.impl("_rips_backward", rips_backward);
     library.impl("_dtm", dtm);
@@ -86,43 +65,95 @@ class Backend {
     return outputs;
   }
 
-  static std::tuple<Tensor, Tensor> rips(const Tensor& points, const OptionalTensor& weights) {
-    std::tuple<Tensor, Tensor> outputs = rips_outputs(points, weights);
-    with_kernels(points, [&]<class T>(Kernels<T>&& kernels) {
-      kernels.rips(Dense<T>(points).clouds(Dense<T>(weights)), std::get<0>(outputs).data_ptr<T>(),
-                   std::get<1>(outputs).data_ptr<int64_t>());
+  static std::tuple<Tensor, Tensor> density(const Tensor& features, const Tensor& labels,
+                                            double length, int64_t sub_batch_size,
+                                            int64_t ignore_index, bool mean, bool with_gradient) {
+    std::tuple<Tensor, Tensor> outputs = density_outputs(features, labels, length, sub_batch_size,
+                                                         ignore_index, mean, with_gradient);
+    with_kernels(features, [&]<class T>(Kernels<T>&& kernels) {
+      kernels.density_loss(
+          DensityBatch<T>{Dense<T>(features).rows(), Dense<int64_t>(labels).data(),
+                          static_cast<T>(length), sub_batch_size, ignore_index, mean},
+          std::get<0>(outputs).data_ptr<T>(),
+          with_gradient ? std::get<1>(outputs).data_ptr<T>() : nullptr);
     });
     return outputs;
   }
 
-  static std::tuple<Tensor, Tensor> rips_backward(const Tensor& by_deaths, const Tensor& points,
-                                                  const OptionalTensor& weights,
-                                                  const Tensor& deaths, const Tensor& killers) {
-    std::tuple<Tensor, Tensor> outputs =
-        rips_backward_outputs(by_deaths, points, weights, deaths, killers);
-    with_kernels(points, [&]<class T>(Kernels<T>&& kernels) {
-      kernels.rips_backward(Dense<T>(points).clouds(Dense<T>(weights)), Dense<T>(deaths).data(),
-                            Dense<int64_t>(killers).data(), Dense<T>(by_deaths).data(),
-                            std::get<0>(outputs).data_ptr<T>(), std::get<1>(outputs).data_ptr<T>());
-    });
-    return outputs;
-  }
-
-  static Tensor dtm(const Tensor& queries, const Tensor& samples, double mass) {
-    Tensor values = dtm_outputs(queries, samples, mass);
+  static Tensor distances(const Tensor& queries, const Tensor& samples, int64_t metric) {
+    Tensor distances = distances_outputs(queries, samples, metric);
     with_kernels(queries, [&]<class T>(Kernels<T>&& kernels) {
-      kernels.dtm(Dense<T>(queries).rows(), Dense<T>(samples).rows(), mass, values.data_ptr<T>());
+      kernels.distances(DensePairs<T>(queries, samples).view(metric), distances.data_ptr<T>());
+    });
+    return distances;
+  }
+
+  static Tensor distances_backward(const Tensor& by_distances, const Tensor& distances,
+                                   const Tensor& queries, const Tensor& samples, int64_t metric,
+                                   int64_t side) {
+    Tensor gradient =
+        distances_backward_outputs(by_distances, distances, queries, samples, metric, side);
+    with_kernels(queries, [&]<class T>(Kernels<T>&& kernels) {
+      kernels.distances_backward(DensePairs<T>(queries, samples).view(metric),
+                                 static_cast<Side>(side), Dense<T>(distances).data(),
+                                 Dense<T>(by_distances).data(), gradient.data_ptr<T>());
+    });
+    return gradient;
+  }
+
+  static Tensor dtm(const Tensor& queries, const Tensor& samples,
+                    const OptionalTensor& query_lengths, const OptionalTensor& lengths,
+                    int64_t metric, double mass, double power) {
+    Tensor values = dtm_outputs(queries, samples, query_lengths, lengths, metric, mass, power);
+    with_kernels(queries, [&]<class T>(Kernels<T>&& kernels) {
+      const DensePairs<T> pairs(queries, samples, query_lengths, lengths);
+      kernels.dtm(DtmProblem<T>{pairs.view(metric), mass, static_cast<T>(power)},
+                  values.data_ptr<T>());
     });
     return values;
   }
 
   static std::tuple<Tensor, Tensor> dtm_backward(const Tensor& by_values, const Tensor& queries,
-                                                 const Tensor& samples, double mass) {
-    std::tuple<Tensor, Tensor> outputs = dtm_backward_outputs(by_values, queries, samples, mass);
+                                                 const Tensor& samples,
+                                                 const OptionalTensor& query_lengths,
+                                                 const OptionalTensor& lengths, int64_t metric,
+                                                 double mass, double power) {
+    std::tuple<Tensor, Tensor> outputs = dtm_backward_outputs(
+        by_values, queries, samples, query_lengths, lengths, metric, mass, power);
     with_kernels(queries, [&]<class T>(Kernels<T>&& kernels) {
-      kernels.dtm_backward(Dense<T>(queries).rows(), Dense<T>(samples).rows(), mass,
+      const DensePairs<T> pairs(queries, samples, query_lengths, lengths);
+      kernels.dtm_backward(DtmProblem<T>{pairs.view(metric), mass, static_cast<T>(power)},
                            Dense<T>(by_values).data(), std::get<0>(outputs).data_ptr<T>(),
                            std::get<1>(outputs).data_ptr<T>());
+    });
+    return outputs;
+  }
+
+  static std::tuple<Tensor, Tensor> rips(const Tensor& points, const OptionalTensor& weights,
+                                         const OptionalTensor& lengths, int64_t metric,
+                                         int64_t filtration) {
+    std::tuple<Tensor, Tensor> outputs = rips_outputs(points, weights, lengths, metric, filtration);
+    with_kernels(points, [&]<class T>(Kernels<T>&& kernels) {
+      kernels.rips(
+          DenseRips<T>(points, weights, lengths).view(metric, filtration),
+          Pairing<T>{std::get<0>(outputs).data_ptr<T>(), std::get<1>(outputs).data_ptr<int64_t>()});
+    });
+    return outputs;
+  }
+
+  static std::tuple<Tensor, Tensor> rips_backward(const Tensor& by_deaths, const Tensor& deaths,
+                                                  const Tensor& killers, const Tensor& points,
+                                                  const OptionalTensor& weights,
+                                                  const OptionalTensor& lengths, int64_t metric,
+                                                  int64_t filtration) {
+    std::tuple<Tensor, Tensor> outputs = rips_backward_outputs(
+        by_deaths, deaths, killers, points, weights, lengths, metric, filtration);
+    with_kernels(points, [&]<class T>(Kernels<T>&& kernels) {
+      kernels.rips_backward(
+          DenseRips<T>(points, weights, lengths).view(metric, filtration),
+          Pairing<const T>{Dense<T>(deaths).data(), Dense<int64_t>(killers).data()},
+          Dense<T>(by_deaths).data(), std::get<0>(outputs).data_ptr<T>(),
+          std::get<1>(outputs).data_ptr<T>());
     });
     return outputs;
   }

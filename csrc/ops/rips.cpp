@@ -5,61 +5,82 @@
 #include <toporeg/diagram.h>
 #include <torch/library.h>
 
+#include "math/edge.h"
 #include "math/filtration.h"
 #include "ops/autograd.h"
-#include "ops/backend.h"
 #include "ops/checks.h"
+#include "ops/clouds.h"
 
 namespace toporeg::ops {
 namespace {
 
-c10::SymIntArrayRef vertex_shape(const Tensor& points) {
-  return points.sym_sizes().slice(0, points.dim() - 1);
-}
-
 struct RipsFunction : torch::autograd::Function<RipsFunction> {
   static variable_list forward(AutogradContext* context, const Tensor& points,
-                               const OptionalTensor& weights) {
-    auto [deaths, killers] = call_backend<rips_outputs>("toporeg::_rips", points, weights);
-    context->save_for_backward({points, weights.value_or(Tensor()), deaths, killers});
+                               const OptionalTensor& weights, const OptionalTensor& lengths,
+                               int64_t metric, int64_t filtration) {
+    auto [deaths, killers] =
+        call_backend<rips_outputs>("toporeg::_rips", points, weights, lengths, metric, filtration);
+    context->save_for_backward(
+        {deaths, killers, points, weights.value_or(Tensor()), lengths.value_or(Tensor())});
+    context->saved_data["metric"] = metric;
+    context->saved_data["filtration"] = filtration;
     context->set_materialize_grads(false);
     return {deaths, killers};
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
+    variable_list by_inputs(5);
     const Tensor& by_deaths = by_outputs[0];
-    if (!by_deaths.defined()) return {Tensor(), Tensor()};
+    if (!by_deaths.defined()) return by_inputs;
     const variable_list saved = context->get_saved_variables();
-    const OptionalTensor weights = saved[1].defined() ? OptionalTensor(saved[1]) : std::nullopt;
     auto [by_points, by_weights] = call_backend<rips_backward_outputs>(
-        "toporeg::_rips_backward", by_deaths, saved[0], weights, saved[2], saved[3]);
-    return {first_order_only(by_points, {by_deaths, saved[2]}),
-            weights ? first_order_only(by_weights, {by_deaths, saved[2]}) : Tensor()};
+        "toporeg::_rips_backward", by_deaths, saved[0], saved[1], saved[2], if_defined(saved[3]),
+        if_defined(saved[4]), context->saved_data["metric"].toInt(),
+        context->saved_data["filtration"].toInt());
+    by_inputs[0] = first_order_only(by_points, {by_deaths, saved[0]});
+    if (saved[3].defined()) by_inputs[1] = first_order_only(by_weights, {by_deaths, saved[0]});
+    return by_inputs;
   }
 };
 
-using DiagramFields = std::tuple<Tensor, Tensor, Tensor, Tensor>;
+math::Filtration weighted_filtration(double p) {
+  TORCH_CHECK_VALUE(p == 1 || p == 2 || p == INFINITY, "p must be 1, 2 or inf, but got ", p);
+  return p == 1 ? math::Filtration::kP1
+                : (p == 2 ? math::Filtration::kP2 : math::Filtration::kPInfinity);
+}
 
-DiagramFields rips_op(const Tensor& points, const OptionalTensor& weights) {
-  TORCH_CHECK_VALUE(points.dim() >= 2 && points.sym_size(-1) > 0,
-                    "points must have shape [..., n, d] with d at least 1, but got ",
-                    points.sym_sizes());
-  at::ScalarType type = working_type("points", points);
+Diagram diagram_of(const Tensor& points, const OptionalTensor& weights,
+                   const WeightedRipsOptions& options) {
+  const auto batch = CloudBatch::of("points", points, options.metric, "lengths", options.lengths);
+  const c10::SymIntArrayRef shape = leading_shape(points, 1);
+  at::ScalarType type = batch.points.scalar_type();
   if (weights) {
-    TORCH_CHECK_VALUE(weights->sym_sizes() == vertex_shape(points), "weights must have shape ",
-                      vertex_shape(points), ", one per point, but got ", weights->sym_sizes());
+    TORCH_CHECK_VALUE(weights->sym_sizes() == shape, "weights must have shape ", shape,
+                      ", one per point, but got ", weights->sym_sizes());
     check_same_device("weights", *weights, "points", points);
     type = at::promoteTypes(type, working_type("weights", *weights));
   }
-  // An edge's ends are packed into an integer as wide as its value.
-  const bool fits = points.sym_size(-2) <= math::Edge<float>::kMaxVertices;
+  const auto filtration = weights ? weighted_filtration(options.p) : math::Filtration::kPlain;
+  // On a matrix, an edge's ends are packed into an integer as wide as its value.
+  const bool fits = options.metric != Metric::kPrecomputed ||
+                    points.sym_size(-2) <= math::Edge<float>::kMaxVertices;
   const at::ScalarType kernel_type = fits ? type : at::kDouble;
   const variable_list outputs = RipsFunction::apply(
-      points.to(kernel_type), weights ? OptionalTensor(weights->to(kernel_type)) : std::nullopt);
-  const Tensor births = weights
-                            ? weights->to(type, /*non_blocking=*/false, /*copy=*/true)
-                            : at::zeros_symint(vertex_shape(points), points.options().dtype(type));
+      batch.prepared(kernel_type, options.metric).points,
+      weights ? OptionalTensor(weights->to(kernel_type)) : std::nullopt, batch.lengths,
+      static_cast<int64_t>(options.metric), static_cast<int64_t>(filtration));
+  const Tensor births =
+      weights ? batch.without_padding(weights->to(type, /*non_blocking=*/false, /*copy=*/true))
+              : at::zeros_symint(shape, points.options().dtype(type));
   return {births, outputs[0].to(type), outputs[1], outputs[1].select(-1, 0).ge(0)};
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor> rips_op(const Tensor& points,
+                                                   const OptionalTensor& weights, double p,
+                                                   const OptionalTensor& lengths,
+                                                   std::string_view metric) {
+  const Diagram diagram = diagram_of(points, weights, {p, lengths, metric_named(metric)});
+  return {diagram.births, diagram.deaths, diagram.killers, diagram.finite};
 }
 
 Tensor lifetimes(const Tensor& births, const Tensor& deaths, const Tensor& finite) {
@@ -76,17 +97,21 @@ Tensor intervals(const Tensor& births, const Tensor& deaths) {
 
 }  // namespace
 
-std::tuple<Tensor, Tensor> rips_outputs(const Tensor& points, const OptionalTensor& /*weights*/) {
+std::tuple<Tensor, Tensor> rips_outputs(const Tensor& points, const OptionalTensor& /*weights*/,
+                                        const OptionalTensor& /*lengths*/, int64_t /*metric*/,
+                                        int64_t /*filtration*/) {
   std::vector<c10::SymInt> ends = points.sym_sizes().vec();
   ends.back() = 2;
-  return {at::empty_symint(vertex_shape(points), points.options()),
+  return {at::empty_symint(leading_shape(points, 1), points.options()),
           at::empty_symint(ends, points.options().dtype(at::kLong))};
 }
 
-std::tuple<Tensor, Tensor> rips_backward_outputs(const Tensor& /*by_deaths*/, const Tensor& points,
-                                                 const OptionalTensor& weights,
+std::tuple<Tensor, Tensor> rips_backward_outputs(const Tensor& /*by_deaths*/,
                                                  const Tensor& /*deaths*/,
-                                                 const Tensor& /*killers*/) {
+                                                 const Tensor& /*killers*/, const Tensor& points,
+                                                 const OptionalTensor& weights,
+                                                 const OptionalTensor& /*lengths*/,
+                                                 int64_t /*metric*/, int64_t /*filtration*/) {
   return {at::zeros_symint(points.sym_sizes(), points.options()),
           weights ? at::zeros_symint(weights->sym_sizes(), points.options())
                   : at::empty({0}, points.options())};
@@ -94,14 +119,19 @@ std::tuple<Tensor, Tensor> rips_backward_outputs(const Tensor& /*by_deaths*/, co
 
 TORCH_LIBRARY_FRAGMENT(toporeg, library) {
   const std::vector tags{at::Tag::pt2_compliant_tag};
-  library.def("rips_pd0(Tensor points, Tensor? weights) -> (Tensor, Tensor, Tensor, Tensor)",
-              rips_op, tags);
+  library.def(
+      "rips_pd0(Tensor points, Tensor? weights, float p=1., Tensor? lengths=None, "
+      "str metric='euclidean') -> (Tensor, Tensor, Tensor, Tensor)",
+      rips_op, tags);
   library.def("lifetimes(Tensor births, Tensor deaths, Tensor finite) -> Tensor", lifetimes, tags);
   library.def("intervals(Tensor births, Tensor deaths) -> Tensor", intervals);
-  library.def("_rips(Tensor points, Tensor? weights) -> (Tensor, Tensor)", tags);
   library.def(
-      "_rips_backward(Tensor by_deaths, Tensor points, Tensor? weights, Tensor deaths, "
-      "Tensor killers) -> (Tensor, Tensor)",
+      "_rips(Tensor points, Tensor? weights, Tensor? lengths, int metric, int filtration) "
+      "-> (Tensor, Tensor)",
+      tags);
+  library.def(
+      "_rips_backward(Tensor by_deaths, Tensor deaths, Tensor killers, Tensor points, "
+      "Tensor? weights, Tensor? lengths, int metric, int filtration) -> (Tensor, Tensor)",
       tags);
   library.impl("_rips", c10::DispatchKey::Meta, rips_outputs);
   library.impl("_rips_backward", c10::DispatchKey::Meta, rips_backward_outputs);
@@ -119,14 +149,14 @@ Diagram Diagram::operator[](int64_t index) const {
   return {births[index], deaths[index], killers[index], finite[index]};
 }
 
-Diagram rips_pd0(const at::Tensor& points) {
-  const auto [births, deaths, killers, finite] = ops::rips_op(points, std::nullopt);
-  return {births, deaths, killers, finite};
+Diagram rips_pd0(const at::Tensor& points, const RipsOptions& options) {
+  return ops::diagram_of(points, std::nullopt,
+                         {.lengths = options.lengths, .metric = options.metric});
 }
 
-Diagram weighted_rips_pd0(const at::Tensor& points, const at::Tensor& weights) {
-  const auto [births, deaths, killers, finite] = ops::rips_op(points, weights);
-  return {births, deaths, killers, finite};
+Diagram weighted_rips_pd0(const at::Tensor& points, const at::Tensor& weights,
+                          const WeightedRipsOptions& options) {
+  return ops::diagram_of(points, weights, options);
 }
 
 }  // namespace toporeg

@@ -10,36 +10,9 @@
 namespace toporeg::ops {
 namespace {
 
-/// The kernel finds the gradient while it has each pair in the cache; backward only scales it.
-struct SeparationFunction : torch::autograd::Function<SeparationFunction> {
-  template <class Kernel>
-  static Tensor forward(AutogradContext* context, const Tensor& features, const Kernel& kernel) {
-    auto [loss, gradient] = kernel(/*with_gradient=*/true);
-    context->save_for_backward({features, gradient});
-    return loss;
-  }
-
-  static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
-    const variable_list saved = context->get_saved_variables();
-    return {first_order_only(saved[1].mul(by_outputs[0]), {saved[0]}), Tensor()};
-  }
-};
-
 void check_rules(std::optional<int64_t> channels, std::string_view reduction) {
   if (channels) check_positive("channels", *channels);
-  TORCH_CHECK_VALUE(reduction == "mean" || reduction == "sum",
-                    "reduction must be 'mean' or 'sum', but got '", reduction, "'");
-}
-
-void check_batch_size(const c10::SymInt& rows, std::optional<int64_t> sub_batch_size) {
-  TORCH_CHECK_VALUE(rows <= math::kMaxSeparationRows, "features must have at most ",
-                    math::kMaxSeparationRows, " rows, but got ", rows,
-                    "; the work grows with their square, so pool per-pixel or per-token features, ",
-                    "or pass a random subset of the rows");
-  if (!sub_batch_size) return;
-  check_positive("sub_batch_size", *sub_batch_size);
-  TORCH_CHECK_VALUE(rows % *sub_batch_size == 0, "sub_batch_size must divide the ", rows,
-                    " rows of features, but got ", *sub_batch_size);
+  reduction_named(reduction);
 }
 
 OptionalTensor working_table(const OptionalTensor& class_channels, at::Device device) {
@@ -100,11 +73,7 @@ SeparationResult separation_op(const Tensor& features, const Tensor& labels, con
     std::get<2>(result) = std::move(pairs);
     return std::pair(std::move(loss), std::move(gradient));
   };
-  const bool with_gradient = at::GradMode::is_enabled() && rows.requires_grad();
-  // Forward-mode tangents go through the Function too, which refuses them.
-  std::get<0>(result) = with_gradient || rows._fw_grad(0).defined()
-                            ? SeparationFunction::apply(rows, kernel)
-                            : kernel(false).first;
+  std::get<0>(result) = FusedLoss::of(rows, kernel);
   return result;
 }
 

@@ -1,4 +1,5 @@
 // What Python needs besides torch.ops.toporeg, which loading this module registers.
+#include <toporeg/interrupt.h>
 #include <toporeg/sampler.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/utils/pybind.h>
@@ -17,9 +18,24 @@ at::Tensor loss_alone(const at::Tensor& features, const at::Tensor& labels,
                                                  both_orders, reduction));
 }
 
+/// Python runs signal handlers only there, and other threads may not take the GIL at exit.
+unsigned long main_thread = 0;
+
+void run_signal_handlers() {
+  if (PyThread_get_thread_ident() != main_thread) return;
+  const pybind11::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_C, module) {
+  main_thread = pybind11::module::import("threading")
+                    .attr("main_thread")()
+                    .attr("ident")
+                    .cast<unsigned long>();
+  toporeg::set_interrupt_check(run_signal_handlers);
+
   module.def("separation_loss", torch::wrap_pybind_function_no_gil(&loss_alone));
 
   using toporeg::SubBatchSampler;

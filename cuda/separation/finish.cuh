@@ -1,11 +1,7 @@
 // The stage after the pairs: the totals, the gradient, and the report of bad input.
 #pragma once
 
-#undef NDEBUG  // The assertion below is an error message, not a debugging aid.
-#include <cassert>
-#include <cinttypes>
-#include <cstdio>
-
+#include "cuda/report.cuh"
 #include "cuda/separation/work.cuh"
 
 namespace toporeg::cuda::separation {
@@ -56,7 +52,7 @@ struct Finish {
       const auto pull = [&](int64_t u, int64_t v) {
         return slope(u, v) == 0 ? 0 : slope(u, v) / work.distances[u][v];
       };
-      PullTiles<T>::sum(work.features(), work.features(), crew, pull, store);
+      PullTiles<T>::template sum<false>(work.features(), work.features(), crew, pull, store);
     } else {
       crew.by_thread(work.row_count() * width, [&](int64_t task) {
         const int place = work.places[task / width];

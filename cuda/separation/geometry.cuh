@@ -28,7 +28,7 @@ class Geometry {
         const int top = task / size * 4;
         const int v = task % size;
         Quad<T> squares{};
-        chunk_.add_squares(v, top, size - 1, squares);
+        chunk_.template add_sums<false>(v, top, size - 1, squares);
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           if (top + i >= size) continue;

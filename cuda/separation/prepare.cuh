@@ -5,30 +5,17 @@
 
 namespace toporeg::cuda::separation {
 
-/// Finds each row's leader. Comparing all rows with all is far less work than their distances are.
 struct FindLeaders {
   template <class T>
   __device__ static void run(const Work<T>& work, Crew crew) {
     if (crew.leads()) *work.summary = {};
-    const int64_t* const labels = work.batch.labels;
-    const int64_t ignored = work.batch.rules.ignore_index;
-    const auto run_length = static_cast<int>(work.batch.rules.sub_batch_size);
-    crew.by_warp(work.row_count(), [&](int64_t task) {
-      const auto row = static_cast<int>(task);
-      int leader = row;
-      for (int other = (run_length > 0 ? row - row % run_length : 0) + lane(); other < leader;
-           other += kWarp) {
-        if (run_length > 0 ? labels[other] != ignored : labels[other] == labels[row]) {
-          leader = other;
-        }
-      }
-      leader = warp_least(leader);
-      if (lane() == 0) work.leaders[row] = labels[row] == ignored ? kNone : leader;
-    });
+    const math::SeparationRules& rules = work.batch.rules;
+    find_leaders(work.batch.labels, work.row_count(), rules.ignore_index, rules.sub_batch_size,
+                 work.leaders, crew);
   }
 };
 
-/// Sorts the rows by counting those that come before each; a leader also describes its group.
+/// Sorts the rows; a leader also describes its group.
 struct PlaceRows {
   template <class T>
   __device__ static void run(const Work<T>& work, Crew crew) {
@@ -39,13 +26,7 @@ struct PlaceRows {
         if (lane() == 0) work.places[row] = kNone;
         return;
       }
-      int before = 0;
-      for (int other = lane(); other < work.row_count(); other += kWarp) {
-        const int its = work.leaders[other];
-        before +=
-            static_cast<int>(its != kNone && (its < leader || (its == leader && other < row)));
-      }
-      const int place = warp_sum(before);
+      const int place = place_of(row, work.leaders, work.row_count());
       if (row == leader) describe_group(work, row, place);
       if (lane() != 0) return;
       work.places[row] = place;
@@ -208,7 +189,7 @@ struct Groundwork {
                    [&](int64_t i) { work.slopes.data[i] = 0; });
     if (work.list_length > 0) return;
     DistanceTiles<T>::measure(
-        work.features(), work.features(), crew,
+        work.features(), work.features(), {Metric::kEuclidean, 1, 1}, crew,
         [&](int64_t u, int64_t v, T distance) { work.distances[u][v] = distance; });
   }
 };

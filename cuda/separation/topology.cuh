@@ -105,7 +105,9 @@ class Topology {
       tree(order).grow(
           thread_in_block() - order * team, team, shared_memory<Header<T>>()->exchanges[order],
           [&](int vertex) { return birth[vertex]; },
-          [&](int u, int v) { return math::edge_value(birth[u], birth[v], pair_.at(u, v)); });
+          [&](int u, int v) {
+            return math::edge_value(math::Filtration::kP1, birth[u], birth[v], pair_.at(u, v));
+          });
     }
     __syncthreads();
   }
@@ -133,7 +135,8 @@ class Topology {
                            vertex != near_eldest && vertex != far_eldest);
 
     const auto [u, v] = ends(killer.key);
-    const math::EdgeSlopes<T> edge = math::edge_slopes(birth[u], birth[v], killer.value);
+    const math::EdgeSlopes<T> edge =
+        math::edge_slopes(math::Filtration::kP1, birth[u], birth[v], killer.value);
     const int index = order * pair_.size + vertex;
     pair_.legacies[index] = {killer.key, loss.by_death * edge.by_birth_u,
                              loss.by_death * edge.by_birth_v, loss.by_far_birth};

@@ -1,15 +1,11 @@
 // What the kernels of the separation loss hand to each other.
 #pragma once
 
+#include "cuda/groups.cuh"
 #include "cuda/points.cuh"
 #include "math/scale.h"
 
 namespace toporeg::cuda::separation {
-
-using Counter = unsigned long long;  // The type of CUDA's 64-bit atomics.
-
-/// A row without a group, or a place without a channel.
-inline constexpr int kNone = -1;
 
 /// Groups are numbered as they first appear in the batch.
 struct alignas(16) Group {

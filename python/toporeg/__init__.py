@@ -5,7 +5,9 @@ from importlib.metadata import version
 from toporeg import _native, functional
 from toporeg.channels import ChannelSelector
 from toporeg.diagram import Diagram, rips_pd0, weighted_rips_pd0
+from toporeg.distances import dtm, pairwise_distances
 from toporeg.functional import SeparationTerms, separation_weights
+from toporeg.losses import TopoDensityLoss, TopoSignatureLoss
 from toporeg.sampler import SubBatchSampler
 from toporeg.separation import TopoSeparationLoss
 
@@ -19,9 +21,13 @@ __all__ = [
     "Diagram",
     "SeparationTerms",
     "SubBatchSampler",
+    "TopoDensityLoss",
     "TopoSeparationLoss",
+    "TopoSignatureLoss",
     "cmake_prefix_path",
+    "dtm",
     "functional",
+    "pairwise_distances",
     "rips_pd0",
     "separation_weights",
     "weighted_rips_pd0",

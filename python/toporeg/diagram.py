@@ -1,14 +1,18 @@
 """Differentiable 0-dimensional persistence diagrams."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from torch import Tensor
 
+from toporeg._clouds import Lengths, Metric, as_lengths
 from toporeg._native import ops
 
 
 class Diagram(NamedTuple):
-    """One slot per vertex, so that no shape depends on the data. Leading axes are a batch."""
+    """One slot per vertex, so that no shape depends on the data. Leading axes are a batch.
+
+    Padding is born and dies at zero, and is not `finite`.
+    """
 
     births: Tensor
     """`[..., n]`."""
@@ -22,7 +26,7 @@ class Diagram(NamedTuple):
     @property
     def lifetimes(self) -> Tensor:
         """Death minus birth where `finite`, and zero elsewhere."""
-        lifetimes: Tensor = ops.lifetimes(self.births, self.deaths, self.finite)
+        lifetimes: Tensor = ops.lifetimes.default(self.births, self.deaths, self.finite)
         return lifetimes
 
     def intervals(self) -> Any:
@@ -32,17 +36,35 @@ class Diagram(NamedTuple):
         return ops.intervals(self.births, self.deaths)
 
 
-def rips_pd0(points: Tensor) -> Diagram:
-    """The Rips diagram of `points` `[..., n, d]`: births are 0 and a death is an edge's length."""
-    return Diagram(*ops.rips_pd0(points, None))
+def rips_pd0(
+    points: Tensor,
+    *,
+    lengths: Lengths = None,
+    metric: Metric | Literal["precomputed"] = "euclidean",
+) -> Diagram:
+    """The Rips diagram of `points` `[..., n, d]`: births are 0 and a death is an edge's length.
+
+    Args:
+        lengths: Each cloud's true size in a padded batch.
+        metric: With "precomputed", `points` are matrices of distances, `[..., n, n]`.
+    """
+    return Diagram(*ops.rips_pd0.default(points, None, 1.0, as_lengths(lengths), metric))
 
 
-def weighted_rips_pd0(points: Tensor, weights: Tensor) -> Diagram:
+def weighted_rips_pd0(
+    points: Tensor,
+    weights: Tensor,
+    *,
+    p: float = 1,
+    lengths: Lengths = None,
+    metric: Metric | Literal["precomputed"] = "euclidean",
+) -> Diagram:
     """The weighted Rips diagram of `points` `[..., n, d]` with `weights` `[..., n]`, in radii.
 
-    Vertex x enters at its weight f(x), and an edge of length d at
-    max(f(x), f(y), (f(x) + f(y) + d) / 2).
+    Vertex x enters at its weight f(x), and at time t has a ball of radius (tᵖ − f(x)ᵖ)^(1/p). An
+    edge enters when the balls at its ends touch. `p` is 1, 2 or `math.inf`; for 2, no weight may be
+    negative. The other options are those of `rips_pd0`.
     """
     if weights is None:
         raise TypeError("weights must be a tensor, but got None; for no weights, use rips_pd0")
-    return Diagram(*ops.rips_pd0(points, weights))
+    return Diagram(*ops.rips_pd0.default(points, weights, p, as_lengths(lengths), metric))

@@ -8,7 +8,13 @@ from torch import Tensor
 from toporeg._native import ops
 from toporeg._separation import SeparationTerms, evaluate, pack
 
-__all__ = ["SeparationTerms", "separation_loss", "separation_weights"]
+__all__ = [
+    "SeparationTerms",
+    "density_loss",
+    "separation_loss",
+    "separation_weights",
+    "signature_loss",
+]
 
 
 def separation_loss(
@@ -57,3 +63,25 @@ def separation_weights(
     """
     weights: Tensor = ops.separation_weights(queries, near, far, mass, temperature)
     return weights
+
+
+def density_loss(
+    features: Tensor,
+    labels: Tensor,
+    *,
+    length: float = 0.7,
+    reduction: Literal["mean", "sum"] = "mean",
+    ignore_index: int = -100,
+    sub_batch_size: int | None = None,
+) -> Tensor:
+    """`TopoDensityLoss`, which describes the arguments, as a function."""
+    loss: Tensor = ops.density_loss.default(
+        features, labels, length, sub_batch_size, ignore_index, reduction
+    )
+    return loss
+
+
+def signature_loss(x: Tensor, z: Tensor) -> Tensor:
+    """`TopoSignatureLoss` as a function."""
+    loss: Tensor = ops.signature_loss.default(x, z)
+    return loss

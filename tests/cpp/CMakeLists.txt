@@ -46,7 +46,7 @@ add_test(NAME api_test COMMAND api_test --gtest_brief=1)
 foreach(set IN LISTS toporeg_instruction_sets)
   if(NOT set STREQUAL "baseline")
     add_test(NAME ${set}_shares_no_symbols COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DSET=${set}
-             -DOBJECT=$<TARGET_OBJECTS:toporeg_cpu_${set}>
+             "-DOBJECTS=$<TARGET_OBJECTS:toporeg_cpu_${set}>"
              -P ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.cmake)
   endif()
 endforeach()

@@ -72,6 +72,35 @@ TEST(Diagrams, HaveOneSlotPerVertex) {
   EXPECT_TRUE(weighted.deaths.equal(at::tensor({3.5, HUGE_VAL})));
 }
 
+TEST(Diagrams, TakeMetricsLengthsAndPowers) {
+  const at::Tensor points = at::tensor({0., 0., 3., 4., 9., 9.}).view({1, 3, 2});
+  const Diagram padded = rips_pd0(points, {.lengths = integers({2}), .metric = Metric::kManhattan});
+  EXPECT_TRUE(padded[0].deaths.equal(at::tensor({HUGE_VAL, 7.0, 0.0})));
+  const at::Tensor distances = pairwise_distances(points[0]);
+  EXPECT_TRUE(rips_pd0(distances, {.metric = Metric::kPrecomputed})
+                  .deaths.equal(rips_pd0(points[0]).deaths));
+  EXPECT_EQ(
+      weighted_rips_pd0(column({0, 6}), at::tensor({4.0, 4.0}), {.p = 2}).deaths[1].item<double>(),
+      5);
+  EXPECT_THROW(weighted_rips_pd0(column({0}), at::tensor({1.0}), {.p = 3}), c10::ValueError);
+}
+
+TEST(Distances, AndTheirMeans) {
+  const at::Tensor samples = column({1, -3, 8});
+  EXPECT_TRUE(pairwise_distances(column({0}), samples)[0].equal(at::tensor({1.0, 3.0, 8.0})));
+  EXPECT_DOUBLE_EQ(dtm(column({0}), samples, 2.0 / 3).item<double>(), std::sqrt(5));
+  EXPECT_DOUBLE_EQ(dtm(column({0}), samples, 1, {.power = 1}).item<double>(), 4);
+}
+
+TEST_F(Loss, DensityAndSignature) {
+  TopoDensityLoss density({.length = 1.25});
+  EXPECT_EQ(density(features, labels).item<double>(), 0.5);
+  density->options.reduction = Reduction::kSum;
+  density(features, labels, 2).backward();
+  EXPECT_TRUE(features.grad().equal(column({1, -1, -1, 1})));
+  EXPECT_EQ(TopoSignatureLoss()(features, 2 * features).item<double>(), 1 + 9 + 4);
+}
+
 TEST(Selector, RanksByMeanTimesWeight) {
   ChannelSelector selector(2, 3, 1);
   selector->to(at::kHalf);
@@ -90,8 +119,8 @@ TEST(Sampler, FillsEachSubBatchFromOneClass) {
 }
 
 TEST(WithoutCuda, ACudaTensorIsToldHowToRebuild) {
-  const auto op = c10::Dispatcher::singleton().findSchemaOrThrow("toporeg::_dtm", "");
-  torch::jit::Stack arguments{column({0}), column({1}), 0.5};
+  const auto op = c10::Dispatcher::singleton().findSchemaOrThrow("toporeg::_distances", "");
+  torch::jit::Stack arguments{column({0}), column({1}), 0};
   try {
     op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CUDA), &arguments);
     FAIL();

@@ -12,6 +12,50 @@ def random_batch(sizes, width, device="cpu", dtype=torch.float64):
     return torch.randn(len(labels), width, dtype=dtype).to(device), labels.to(device)
 
 
+METRICS = ["euclidean", "manhattan", "cosine"]
+KINDS = ["normal", "tied", "duplicated", "clustered", "badly scaled"]
+
+
+def awkward_points(kind, count, width):
+    points = torch.randn(count, width, dtype=torch.float64)
+    if kind == "tied":
+        return (2 * points).round() + 0.5
+    if kind == "duplicated":
+        return points[torch.randint(count // 4 + 1, (count,))]
+    if kind == "clustered":
+        return 1e-3 * points + 100 * points[torch.randint(min(count, 7), (count,))]
+    if kind == "badly scaled":
+        return points * 10 ** torch.randint(-9, 10, (count, 1)).double()
+    return points
+
+
+def plain_distances(a, b, metric):
+    """In autograd's own operations."""
+    if metric == "cosine":
+        a, b = (x / x.norm(dim=-1, keepdim=True) for x in (a, b))
+    differences = a[..., :, None, :] - b[..., None, :, :]
+    if metric == "cosine":
+        return differences.square().sum(-1) / 2
+    return differences.norm(1 if metric == "manhattan" else 2, dim=-1)
+
+
+def scipy_distances(a, b, metric):
+    from scipy.spatial.distance import cdist
+
+    return torch.from_numpy(cdist(a, b, "cityblock" if metric == "manhattan" else metric))
+
+
+def padded_with_nan(values, lengths):
+    values = values.clone()
+    for cloud, length in zip(values, lengths, strict=True):
+        cloud[length:] = torch.nan
+    return values
+
+
+def assert_relative(found, wanted, tolerance=1e-12, floor=0):
+    torch.testing.assert_close(found, wanted, rtol=tolerance, atol=floor, check_device=False)
+
+
 def value_and_gradient(function, features, *arguments, **options):
     features = features.detach().requires_grad_()
     value = function(features, *arguments, **options)

@@ -3,9 +3,23 @@
 import pytest
 import torch
 
-from support import assert_identical, assert_near, random_batch, run_python, value_and_gradient
-from toporeg import ChannelSelector, TopoSeparationLoss, separation_weights, weighted_rips_pd0
-from toporeg.functional import separation_loss
+from support import (
+    METRICS,
+    assert_identical,
+    assert_near,
+    random_batch,
+    run_python,
+    value_and_gradient,
+)
+from toporeg import (
+    ChannelSelector,
+    TopoSeparationLoss,
+    dtm,
+    pairwise_distances,
+    separation_weights,
+    weighted_rips_pd0,
+)
+from toporeg.functional import density_loss, separation_loss, signature_loss
 
 pytestmark = pytest.mark.cuda
 
@@ -20,9 +34,16 @@ def check_loss(sizes, width, channels, dtype, device="cuda"):
     assert miss < (1e-9 if dtype == torch.float64 else 1e-2)
 
 
-def diagram_loss(points):
-    weights = separation_weights(points, points[::2], points[1::2], 0.3, 2)
-    return weighted_rips_pd0(points, weights).lifetimes.square().sum()
+def diagram_loss(points, metric="euclidean"):
+    weights = dtm(points, points[::2], 0.3, metric=metric)
+    distances = pairwise_distances(points, metric=metric)
+    labels = torch.arange(len(points), device=points.device) % 5
+    return (
+        weighted_rips_pd0(points, weights, metric=metric).lifetimes.square().sum()
+        + weighted_rips_pd0(distances, weights, p=2, metric="precomputed").lifetimes.sum()
+        + density_loss(points, labels)
+        + signature_loss(points, points[:, :1])
+    )
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -32,10 +53,11 @@ def test_every_kernel_of_the_loss(sizes, channels, dtype):
     check_loss(sizes, 50, channels, dtype)
 
 
-@pytest.mark.parametrize("shape", [(30, 3), (200, 2), (300, 70)])
-def test_every_kernel_of_the_diagrams(shape):
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("shape", [(30, 3), (200, 2), (600, 70)])
+def test_every_kernel_of_the_diagrams(shape, metric):
     points = torch.randn(shape, dtype=torch.float64)
-    assert_near(*(value_and_gradient(diagram_loss, x) for x in (points.cuda(), points)))
+    assert_near(*(value_and_gradient(diagram_loss, x, metric) for x in (points.cuda(), points)))
 
 
 @pytest.mark.parametrize("channels", [None, 10])
@@ -44,14 +66,15 @@ def test_large_batches(sizes, channels):
     check_loss(sizes, 64, channels, torch.float64)
 
 
-def test_ties_pick_the_cpus_edges():
-    points, weights = torch.randint(4, (9, 300, 3)).float(), torch.randint(3, (9, 300)).float()
+@pytest.mark.parametrize("shape", [(9, 300), (3, 20_000)])
+def test_ties_pick_the_cpus_edges(shape):
+    points, weights = torch.randint(12, (*shape, 3)).float(), torch.randint(3, shape).float()
     found = weighted_rips_pd0(points.cuda(), weights.cuda())
     assert_identical([part.cpu() for part in found], list(weighted_rips_pd0(points, weights)))
 
 
 def test_weights_in_several_bands():
-    points = torch.randn(10_000, 2, dtype=torch.float64)
+    points = torch.randn(12_000, 2, dtype=torch.float64)
 
     def total(x):
         return separation_weights(x, x[:4000], x[4000:], 0.01, 1).sum()

@@ -3,9 +3,8 @@ import math
 import pytest
 import torch
 
-from peers import formulas, gudhi_loop
-from support import assert_identical, assert_near, value_and_gradient
-from toporeg import rips_pd0, weighted_rips_pd0
+from support import METRICS, assert_identical, assert_near, padded_with_nan, value_and_gradient
+from toporeg import dtm, pairwise_distances, rips_pd0, weighted_rips_pd0
 
 INF = math.inf
 
@@ -18,58 +17,17 @@ def total_lifetime(points):
     return rips_pd0(points).lifetimes.sum()
 
 
-def gudhi_intervals(complex_, **limit):
-    tree = complex_.create_simplex_tree(**limit)
-    tree.compute_persistence()
-    return sorted(tree.persistence_intervals_in_dimension(0).tolist())
-
-
-@pytest.mark.parametrize("shape", [(2, 1), (9, 2), (33, 17), (120, 3)])
-def test_intervals_are_gudhis(shape):
-    from gudhi import RipsComplex
-    from gudhi.weighted_rips_complex import WeightedRipsComplex
-
-    points = torch.randn(shape, dtype=torch.float64)
-    weights = torch.rand(shape[0], dtype=torch.float64) * 2
-    plain = rips_pd0(points).intervals()
-    assert_near(
-        sorted(plain.tolist()), gudhi_intervals(RipsComplex(points=points), max_dimension=1)
-    )
-    distances = formulas.exact_distances(points, points).numpy()
-    wanted = gudhi_intervals(WeightedRipsComplex(distances, weights.numpy()), max_dimension=1)
-    doubled = 2 * weighted_rips_pd0(points, weights).intervals()
-    assert_near(sorted(doubled.tolist()), wanted)
-
-
-@pytest.mark.parametrize("tied", [False, True])
-def test_each_vertex_has_gudhis_death_and_gradient(tied):
-    def through(deaths_of):
-        def weighted_sum(inputs):
-            deaths = deaths_of(inputs[:, 1:], inputs[:, 0])
-            return (deaths.nan_to_num(posinf=0) * torch.arange(40)).sum()
-
-        return value_and_gradient(weighted_sum, inputs)
-
-    inputs = torch.randn(40, 4, dtype=torch.float64)
-    if tied:
-        inputs = torch.cat([inputs[:, :1].sign() / 16, (3 * inputs[:, 1:]).round()], 1)
-    found = through(lambda x, f: weighted_rips_pd0(x, f).deaths)
-    wanted = through(
-        lambda x, f: gudhi_loop.deaths_of(
-            formulas.weighted_edges(formulas.exact_distances(x, x), f), f
-        )
-    )
-    assert_near(found, wanted)
-
-
-def test_gradcheck(device):
+@pytest.mark.parametrize("p", [1, 2, INF])
+@pytest.mark.parametrize("metric", [*METRICS, "precomputed"])
+def test_gradcheck(metric, p, device):
     def diagrams(points, weights):
-        weighted = weighted_rips_pd0(points, weights)
-        return rips_pd0(points).lifetimes, weighted.lifetimes, weighted.births
+        options = {"metric": metric, "lengths": [7, 5]}
+        weighted = weighted_rips_pd0(points, weights, p=p, **options)
+        return rips_pd0(points, **options).lifetimes, weighted.lifetimes, weighted.births
 
-    points = torch.randn(2, 7, 3, dtype=torch.float64, device=device, requires_grad=True)
-    weights = (3 * torch.rand_like(points[..., 0])).requires_grad_()
-    assert torch.autograd.gradcheck(diagrams, (points, weights))
+    points = torch.rand(2, 7, 7, dtype=torch.float64, device=device, requires_grad=True)
+    weights = (0.1 if metric == "cosine" else 0.6) * torch.rand_like(points[..., 0])
+    assert torch.autograd.gradcheck(diagrams, (points, weights.requires_grad_()))
 
 
 def test_points_on_a_line(device):
@@ -83,14 +41,15 @@ def test_points_on_a_line(device):
 
 def test_points_weighted_by_their_dtm(device):
     points = cloud([0, 1, 3], device)
-    weights = formulas.dtm(torch.cdist(points, points), 2 / 3)
+    weights = dtm(points, points, 2 / 3)
     wanted = torch.tensor([[0.7071, INF], [0.7071, 1.2071], [1.4142, 2.0607]])
     assert_near(weighted_rips_pd0(points, weights).intervals(), wanted, 1e-4)
 
 
-def test_zero_weights_give_half_of_rips(device):
+@pytest.mark.parametrize("p", [1, 2, INF])
+def test_zero_weights_give_half_of_rips(p, device):
     points = torch.randn(20, 3, device=device)
-    halves = weighted_rips_pd0(points, points.new_zeros(20)).deaths
+    halves = weighted_rips_pd0(points, points.new_zeros(20), p=p).deaths
     assert_identical(2 * halves, rips_pd0(points).deaths)
 
 
@@ -117,6 +76,13 @@ def test_extreme_scales(scale, device):
     assert_identical(value_and_gradient(total_lifetime, points * scale), (total * scale, gradient))
 
 
+@pytest.mark.parametrize("count", [12, 3000])
+def test_an_outlier_costs_the_other_edges_no_digits(count, device):
+    points = torch.randn(count, 3, device=device)
+    joined = torch.cat([points, torch.full_like(points[:1], 1e30)])
+    assert_identical(rips_pd0(joined).deaths[:-1], rips_pd0(points).deaths)
+
+
 def test_ties_go_by_index(device):
     diagram = rips_pd0(cloud([[0, 0], [1, 0], [1, 1], [0, 1]], device))
     assert diagram.deaths.tolist() == [INF, 1, 1, 1]
@@ -131,6 +97,74 @@ def test_a_batch_equals_single_calls(device):
     gradients = [value_and_gradient(total_lifetime, one)[1] for one in points.flatten(0, 1)]
     found = value_and_gradient(total_lifetime, points)[1]
     assert_identical(found.flatten(0, 1), torch.stack(gradients))
+
+
+@pytest.mark.parametrize("p", [None, 1, 2, INF])
+@pytest.mark.parametrize("metric", [*METRICS, "precomputed"])
+def test_padding_has_no_effect_and_no_gradient(metric, p, device):
+    def results(inputs, **options):
+        inputs = inputs.detach().requires_grad_()
+        points, weights = inputs[..., 1:], inputs[..., 0]
+        if metric == "precomputed":
+            points = points[..., : points.shape[-2]]
+        if p is None:
+            diagram = rips_pd0(points, metric=metric, **options)
+        else:
+            diagram = weighted_rips_pd0(points, weights, p=p, metric=metric, **options)
+        # Gradient that arrives at padding or at an infinite death is dropped, even if it is NaN.
+        slopes = torch.ones_like(weights).where(diagram.finite, torch.nan)
+        ends = (diagram.deaths, diagram.lifetimes)
+        return *diagram, *torch.autograd.grad(ends, inputs, (slopes, slopes))
+
+    lengths = [0, 1, 2, 5]
+    inputs = padded_with_nan(torch.rand(4, 5, 6, device=device), lengths)
+    batch = results(inputs, lengths=torch.tensor(lengths, dtype=torch.int32))
+    assert batch[3].sum(1).tolist() == [0, 0, 1, 4]
+    for index, length in enumerate(lengths):
+        single = results(inputs[index, :length])
+        assert_identical([part[index, :length] for part in batch], list(single))
+        for part, filler in zip(batch, (0, 0, -1, False, 0), strict=True):
+            assert (part[index, length:] == filler).all()
+
+
+def test_a_padded_batch_of_large_clouds(device):
+    lengths = [2500, 900, 3]
+    points = padded_with_nan(torch.randn(3, 2500, 2, device=device), lengths)
+    weights = dtm(points, points, 0.01, lengths=lengths)
+    found = weighted_rips_pd0(points, weights, lengths=lengths).intervals()
+    for intervals, rows, length in zip(found, points, lengths, strict=True):
+        rows = rows[:length]
+        assert_identical(intervals, weighted_rips_pd0(rows, dtm(rows, rows, 0.01)).intervals())
+
+
+@pytest.mark.parametrize("count", [40, 2500])
+@pytest.mark.parametrize("metric", METRICS)
+def test_precomputed_distances_give_the_same_bits(metric, count, device):
+    points = (3 * torch.randn(count, 3, device=device)).round() / 10
+    distances = pairwise_distances(points, metric=metric)
+    assert_identical(rips_pd0(distances, metric="precomputed"), rips_pd0(points, metric=metric))
+
+
+def test_a_precomputed_edge_is_the_larger_entry_and_at_least_zero(device):
+    def deaths_and_gradient(rows):
+        matrix = cloud(rows, device).requires_grad_()
+        diagram = rips_pd0(matrix, metric="precomputed")
+        return diagram.deaths.tolist(), torch.autograd.grad(diagram.lifetimes.sum(), matrix)[
+            0
+        ].tolist()
+
+    assert deaths_and_gradient([[0, 2], [2, 0]]) == ([INF, 2], [[0, 0.5], [0.5, 0]])
+    assert deaths_and_gradient([[math.nan, 0], [2, INF]]) == ([INF, 2], [[0, 0], [1, 0]])
+    assert deaths_and_gradient([[0, -1e-7], [-1e-7, 0]]) == ([INF, 0], [[0, 0], [0, 0]])
+    assert all(map(math.isnan, deaths_and_gradient([[0, 1], [math.nan, 0]])[0]))
+
+
+def test_an_infinite_distance_is_no_edge(device):
+    matrix = cloud([[0, INF, 1], [INF, 0, INF], [1, INF, 0]], device)
+    diagram = rips_pd0(matrix, metric="precomputed")
+    assert diagram.deaths.tolist() == [INF, INF, 1]
+    assert diagram.finite.tolist() == [False, False, True]
+    assert diagram.killers.tolist() == [[-1, -1], [-1, -1], [0, 2]]
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (1, 3), (0, 4, 3), (2, 0, 3)])
@@ -175,11 +209,24 @@ def test_half_precision_gives_the_float32_result(device):
     assert_identical(value_and_gradient(total_lifetime, points), (total, gradient.bfloat16()))
 
 
+def test_autocast_changes_nothing(device):
+    def total(points):
+        weights = dtm(points, points, 0.4, metric="cosine")
+        return weighted_rips_pd0(points, weights, metric="cosine").lifetimes.sum()
+
+    points = torch.randn(9, 4, device=device)
+    with torch.autocast(device.type):
+        found = value_and_gradient(total, points)
+    assert_identical(found, value_and_gradient(total, points))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "precomputed"])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_opcheck(weighted, device):
-    points = torch.randn(2, 6, 3, device=device, requires_grad=True)
+def test_opcheck(weighted, metric, device):
+    points = torch.rand(2, 6, 6, device=device, requires_grad=True)
     weights = torch.rand(2, 6, device=device, requires_grad=True) if weighted else None
-    torch.library.opcheck(torch.ops.toporeg.rips_pd0, (points, weights))
+    lengths = torch.tensor([6, 4], device=device) if weighted else None
+    torch.library.opcheck(torch.ops.toporeg.rips_pd0, (points, weights, 2.0, lengths, metric))
 
 
 def test_it_compiles_whole(device):
@@ -206,3 +253,22 @@ def test_bad_input_is_named():
         weighted_rips_pd0(torch.zeros(4, 2), torch.zeros(3))
     with pytest.raises(TypeError, match="weights must be a tensor"):
         weighted_rips_pd0(torch.zeros(4, 2), None)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"p": 3}, ValueError, "p must be 1, 2 or inf, but got 3"),
+        ({"p": 2}, ValueError, "weights must not be negative for p=2, but got -1"),
+        ({"metric": "l2"}, ValueError, "metric must be .* but got 'l2'"),
+        ({"metric": "precomputed"}, ValueError, r"points must be square .* \[2, 4, 3\]"),
+        ({"lengths": [1]}, ValueError, r"lengths must have shape \[2\].* \[1\]"),
+        ({"lengths": [1, 5]}, ValueError, "lengths must be between 0 and the 4 points.* 5"),
+        ({"lengths": [-1, 1]}, ValueError, "lengths must be between 0 and the 4 points.* -1"),
+        ({"lengths": [1.0, 2.0]}, TypeError, "lengths must be integers.* float32"),
+        ({"lengths": [True, False]}, TypeError, "lengths must be integers.* bool"),
+    ],
+)
+def test_bad_options_are_named(options, error, message):
+    with pytest.raises(error, match=message):
+        weighted_rips_pd0(torch.zeros(2, 4, 3), -torch.ones(2, 4), **options)

@@ -49,7 +49,7 @@ def test_bad_input_is_named():
     queries, near, far = clouds("cpu", 3, 4, 0)
     with pytest.raises(ValueError, match=r"far must have at least one row.* \[0, 5\]"):
         separation_weights(queries, near, far, 0.2, 1)
-    with pytest.raises(ValueError, match=r"near .* 5 channels.* \[4, 2\]"):
+    with pytest.raises(ValueError, match=r"near must have the 5 channels.* \[4, 2\]"):
         separation_weights(queries, near[:, :2], near, 0.2, 1)
     with pytest.raises(ValueError, match="mass must be in"):
         separation_weights(queries, near, near, 2, 1)

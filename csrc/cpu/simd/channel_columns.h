@@ -1,8 +1,8 @@
 // The chosen channels of a batch, transposed, so that a pair reads and adds whole vectors.
 #pragma once
 
+#include "cpu/buffer.h"
 #include "cpu/kernels.h"
-#include "cpu/simd/buffer.h"
 #include "cpu/simd/layout.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {

@@ -1,7 +1,7 @@
 // The geometry of the separation loss: from points to distances and DTMs, and back.
 #pragma once
 
-#include "cpu/simd/buffer.h"
+#include "cpu/buffer.h"
 #include "cpu/simd/points.h"
 #include "math/dtm.h"
 
@@ -95,28 +95,19 @@ class GroupedCloud {
     return math::Neighbours<T>::of(mass_, starts_[group + 1] - starts_[group]);
   }
 
-  /// Stores a block of the matrix and its mirror image.
-  TOPOREG_INLINE void store_symmetric(int slot, int other, V* block) const {
-    const Matrix<V> matrix = distances();
-#pragma GCC unroll 16
-    for (int j = 0; j < kSide; ++j) matrix[other * kSide + j][slot] = block[j];
-    if (other == slot) return;
-    transpose<kSide>(block);
-#pragma GCC unroll 16
-    for (int j = 0; j < kSide; ++j) matrix[slot * kSide + j][other] = block[j];
-  }
-
   void measure_distances(int slot) const {
     const Matrix<V> panels = points().panels;
     const V floor = splat<V>(floor_);
     for (int other = 0; other <= slot; ++other) {
       V block[kSide];
-      block_distances<Layout>(panels[slot], panels[other], shape_.channels, block);
+      block_sums<Layout>(panels[slot], panels[other], shape_.channels, block);
 #pragma GCC unroll 16
       for (int j = 0; j < kSide; ++j) {
-        block[j] = Layout::vertices(slot) == other * kSide + j ? V{} : greater(block[j], floor);
+        block[j] = Layout::vertices(slot) == other * kSide + j
+                       ? V{}
+                       : greater(math::root(block[j]), floor);
       }
-      store_symmetric(slot, other, block);
+      store_symmetric<Layout>(distances(), slot, other, block);
     }
   }
 
@@ -148,7 +139,7 @@ class GroupedCloud {
       transpose<kSide>(block);
 #pragma GCC unroll 16
       for (int j = 0; j < kSide; ++j) block[j] += matrix[other * kSide + j][slot];
-      store_symmetric(slot, other, block);
+      store_symmetric<Layout>(distances(), slot, other, block);
     }
   }
 

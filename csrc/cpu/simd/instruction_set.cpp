@@ -1,7 +1,5 @@
 // Compiled once per instruction set, which defines TOPOREG_ISA, its name, and TOPOREG_VECTOR_BYTES.
-#include "cpu/simd/dtm.h"
 #include "cpu/simd/own_channels.h"
-#include "cpu/simd/rips.h"
 #include "cpu/simd/row_statistics.h"
 #include "cpu/simd/shared_channels.h"
 
@@ -9,6 +7,11 @@
 #define TOPOREG_QUOTE(macro) TOPOREG_QUOTE_TOKEN(macro)
 
 namespace toporeg::cpu::TOPOREG_ISA {
+
+// From clouds.cpp, which compiles beside this file.
+extern const CloudKernels<float> kFloatClouds;
+extern const CloudKernels<double> kDoubleClouds;
+
 namespace {
 
 template <class T>
@@ -23,13 +26,11 @@ math::Terms<double> separate(const SeparationPairs<T>& batch, Workers workers) {
                                    : run(SharedChannels<T>(batch, workers));
 }
 
-template <class T>
-constexpr Kernels<T> kKernels{rows_are_finite<T>, choose_channels<T>, separate<T>, rips<T>, dtm<T>,
-                              dtm_backward<T>};
-
 }  // namespace
 
-extern const InstructionSet kInstructionSet{TOPOREG_QUOTE(TOPOREG_ISA), kKernels<float>,
-                                            kKernels<double>};
+extern const InstructionSet kInstructionSet{
+    TOPOREG_QUOTE(TOPOREG_ISA),
+    {rows_are_finite<float>, choose_channels<float>, separate<float>, kFloatClouds},
+    {rows_are_finite<double>, choose_channels<double>, separate<double>, kDoubleClouds}};
 
 }  // namespace toporeg::cpu::TOPOREG_ISA

@@ -92,7 +92,8 @@ class OrderedDiagram {
         const auto u = static_cast<int>(edge.lower_end());
         const auto v = static_cast<int>(edge.higher_end());
         const math::EdgeSlopes<T> slopes =
-            math::edge_slopes(at<Layout>(birth, u, pair), at<Layout>(birth, v, pair), edge.value);
+            math::edge_slopes(math::Filtration::kP1, at<Layout>(birth, u, pair),
+                              at<Layout>(birth, v, pair), edge.value);
         const T by_death = at<Layout>(field(kByDeath), vertex, pair);
         at<Layout>(by_birth, u, pair) += by_death * slopes.by_birth_u;
         at<Layout>(by_birth, v, pair) += by_death * slopes.by_birth_v;
@@ -130,7 +131,7 @@ class OrderedDiagram {
         const V newest_birth = splat<V>(Layout::pick(birth, slots, newest));
         trees[i].offer([&](int slot) {
           const V length = Layout::pick_row(distances, slots, newest, slot);
-          return math::edge_value(newest_birth, birth[slot], length);
+          return math::edge_value(math::Filtration::kP1, newest_birth, birth[slot], length);
         });
       }
 #pragma GCC unroll 2

@@ -4,8 +4,8 @@
 // duplicates that training produces, and with register tiles the subtraction is almost free.
 #pragma once
 
+#include "cpu/buffer.h"
 #include "cpu/kernels.h"
-#include "cpu/simd/buffer.h"
 #include "cpu/simd/layout.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {
@@ -95,22 +95,44 @@ class ScaledPoints {
   Points<V> points_;
 };
 
-/// block[j] = the distances from the vertices of `panel` to vertex j of `pivots`.
-template <class Layout, class V = typename Layout::V>
-TOPOREG_INLINE void block_distances(const V* panel, const V* pivots, int channels, V* block) {
-  V squares[Layout::kSlotVertices] = {};
+/// block[j] = the sums, as in math/metric.h, from the vertices of `panel` to vertex j of `pivots`.
+template <class Layout, bool Manhattan = false, class V = typename Layout::V>
+TOPOREG_INLINE void block_sums(const V* panel, const V* pivots, int channels, V* block) {
+  V sums[Layout::kSlotVertices] = {};
   for (int channel = 0; channel < channels; ++channel) {
 #pragma GCC unroll 16
     for (int j = 0; j < Layout::kSlotVertices; ++j) {
-      const V difference = panel[channel] - Layout::member(pivots[channel], j);
-      squares[j] += difference * difference;
+      sums[j] += math::channel_term<Manhattan>(panel[channel] - Layout::member(pivots[channel], j));
     }
   }
 #pragma GCC unroll 16
-  for (int j = 0; j < Layout::kSlotVertices; ++j) block[j] = math::root(squares[j]);
+  for (int j = 0; j < Layout::kSlotVertices; ++j) block[j] = sums[j];
 }
 
-template <class Layout, int Width, class V = typename Layout::V>
+template <class T>
+TOPOREG_INLINE void block_sums(const math::Ruler<T>& ruler, const Vec<T>* panel,
+                               const Vec<T>* pivots, int channels, Vec<T>* block) {
+  if (ruler.is_manhattan()) {
+    block_sums<Spread<T>, true>(panel, pivots, channels, block);
+  } else {
+    block_sums<Spread<T>>(panel, pivots, channels, block);
+  }
+}
+
+/// Stores the block of a symmetric `matrix` whose lanes are `slot` and whose rows are `other`, and
+/// its mirror image.
+template <class Layout, class V>
+TOPOREG_INLINE void store_symmetric(Matrix<V> matrix, int slot, int other, V* block) {
+  constexpr int kSide = Layout::kSlotVertices;
+#pragma GCC unroll 16
+  for (int j = 0; j < kSide; ++j) matrix[other * kSide + j][slot] = block[j];
+  if (other == slot) return;
+  transpose<kSide>(block);
+#pragma GCC unroll 16
+  for (int j = 0; j < kSide; ++j) matrix[slot * kSide + j][other] = block[j];
+}
+
+template <class Layout, bool Manhattan, int Width, class V = typename Layout::V>
 TOPOREG_INLINE void pull_tile(const V* panel, const Points<V>& pivots, int first_channel,
                               Matrix<const V> pulls, V* out) {
   V own[Width];
@@ -125,7 +147,9 @@ TOPOREG_INLINE void pull_tile(const V* panel, const Points<V>& pivots, int first
     for (int j = 0; j < members; ++j) {
       const V pull = *pulls[first + j];
 #pragma GCC unroll 16
-      for (int i = 0; i < Width; ++i) sums[i] += pull * (own[i] - Layout::member(other[i], j));
+      for (int i = 0; i < Width; ++i) {
+        sums[i] += math::channel_pull<Manhattan>(pull, own[i] - Layout::member(other[i], j));
+      }
     }
   }
 #pragma GCC unroll 16
@@ -133,19 +157,21 @@ TOPOREG_INLINE void pull_tile(const V* panel, const Points<V>& pivots, int first
 }
 
 /// out[c − begin] = Σᵤ pulls[u] · (panel[c] − channel c of pivot u), for begin ≤ c < end.
-/// `pulls` is a column.
-template <class Layout, int Width = kTileChannels, class V = typename Layout::V>
+/// `pulls` is a column. For `Manhattan`, only the sign of each difference counts.
+template <class Layout, bool Manhattan = false, int Width = kTileChannels,
+          class V = typename Layout::V>
 void pull_panel(const V* panel, const Points<V>& pivots, Matrix<const V> pulls, int begin, int end,
                 V* out) {
   // A narrow tile takes as long as one that fills the pipelines, so the tiles are made even.
   int channel = begin;
   while (channel < end && end - channel > (Width - 1) * divide_up(end - channel, Width)) {
-    pull_tile<Layout, Width>(panel, pivots, channel, pulls, out + channel - begin);
+    pull_tile<Layout, Manhattan, Width>(panel, pivots, channel, pulls, out + channel - begin);
     channel += Width;
   }
   if constexpr (Width > 1) {
     if (channel < end) {
-      pull_panel<Layout, Width - 1>(panel, pivots, pulls, channel, end, out + channel - begin);
+      pull_panel<Layout, Manhattan, Width - 1>(panel, pivots, pulls, channel, end,
+                                               out + channel - begin);
     }
   }
 }

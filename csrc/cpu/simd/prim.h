@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/simd/buffer.h"
+#include "cpu/buffer.h"
 #include "cpu/simd/layout.h"
 #include "math/elder_rule.h"
 

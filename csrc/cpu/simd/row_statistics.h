@@ -1,8 +1,8 @@
 // Single passes over the rows of a batch.
 #pragma once
 
+#include "cpu/buffer.h"
 #include "cpu/kernels.h"
-#include "cpu/simd/buffer.h"
 #include "cpu/simd/vector.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {

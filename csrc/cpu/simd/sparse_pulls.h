@@ -61,20 +61,12 @@ class SparsePulls {
  private:
   /// Bit i tells whether the i-th of up to 64 `values` is not zero.
   static uint64_t non_zeros(const V* values, int count) {
-    using Int = IntOf<V>;
-    constexpr int kHalf = 32 / kLanes<T>;  // In slots.
     count = lesser(count, 64);
-    Int halves[2] = {};
-#pragma GCC unroll 32
-    for (int slot = 0; slot < 2 * kHalf; ++slot) {
-      if (slot * kLanes<T> >= count) continue;
-      halves[slot / kHalf] |=
-          (values[slot] != 0) & (splat<Int>(1) << Spread<T>::vertices(slot % kHalf));
+    uint64_t bits = 0;
+    for (int slot = 0; slot * kLanes<T> < count; ++slot) {
+      bits |= uint64_t{lane_bits(values[slot] != 0)} << slot * kLanes<T>;
     }
-    const auto bits = [](Int half) -> uint64_t {
-      return static_cast<uint32_t>(fold_lanes(half, [](Int a, Int b) { return a | b; }));
-    };
-    return (bits(halves[0]) | bits(halves[1]) << 32) & ~uint64_t{0} >> (64 - count);
+    return bits & ~uint64_t{0} >> (64 - count);
   }
 
   struct Task {

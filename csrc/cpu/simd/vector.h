@@ -8,6 +8,10 @@
 #include <cstring>
 #include <utility>
 
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
 #include "math/lanes.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {
@@ -107,6 +111,31 @@ TOPOREG_INLINE ScalarOf<V> fold_lanes(V value, Fold fold) {
     }(EachLane<V>{});
     return fold_lanes<V, Fold, Step / 2>(fold(value, partner), fold);
   }
+}
+
+/// Bit i tells whether a comparison holds in lane i.
+template <class Mask>
+TOPOREG_INLINE unsigned lane_bits(Mask mask) {
+  [[maybe_unused]] constexpr bool kNarrow = sizeof(mask[0]) == 4;
+#if TOPOREG_VECTOR_BYTES == 64 && defined(__AVX512DQ__)
+  const auto bits = __builtin_bit_cast(__m512i, mask);
+  return kNarrow ? _mm512_movepi32_mask(bits) : _mm512_movepi64_mask(bits);
+#elif TOPOREG_VECTOR_BYTES == 32 && defined(__AVX__)
+  return kNarrow ? _mm256_movemask_ps(__builtin_bit_cast(__m256, mask))
+                 : _mm256_movemask_pd(__builtin_bit_cast(__m256d, mask));
+#elif TOPOREG_VECTOR_BYTES == 16 && defined(__SSE2__)
+  return kNarrow ? _mm_movemask_ps(__builtin_bit_cast(__m128, mask))
+                 : _mm_movemask_pd(__builtin_bit_cast(__m128d, mask));
+#else
+  const Mask bits = mask & (splat<Mask>(1) << lane_numbers<Mask>());
+  return static_cast<unsigned>(fold_lanes(bits, [](Mask a, Mask b) { return a | b; }));
+#endif
+}
+
+/// Calls `visit(i)` for each bit i that is set, from the lowest.
+template <class Visit>
+TOPOREG_INLINE void for_each_bit(unsigned bits, Visit visit) {
+  for (; bits != 0; bits &= bits - 1) visit(__builtin_ctz(bits));
 }
 
 /// Transposes a square of `Size` vectors in registers. A size of one leaves its vector alone.

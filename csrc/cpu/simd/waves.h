@@ -4,8 +4,8 @@
 // committed in the queue's order. So neither the number of threads nor the waves change a bit.
 #pragma once
 
+#include "cpu/buffer.h"
 #include "cpu/kernels.h"
-#include "cpu/simd/buffer.h"
 #include "cpu/simd/layout.h"
 #include "cpu/tiles.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <toporeg/export.h>
+#include <toporeg/losses.h>
 #include <toporeg/separation.h>
 #include <torch/nn/cloneable.h>
 #include <torch/nn/pimpl.h>
@@ -43,6 +44,38 @@ class TopoSeparationLoss : public torch::nn::ModuleHolder<TopoSeparationLossImpl
     return impl_->forward(features, labels, batch);
   }
 };
+
+/// `density_loss` with its options, which can be set between steps.
+class TopoDensityLossImpl : public torch::nn::Cloneable<TopoDensityLossImpl> {
+ public:
+  explicit TopoDensityLossImpl(const DensityOptions& options = {}) : options(options) {}
+
+  at::Tensor forward(const at::Tensor& features, const at::Tensor& labels,
+                     std::optional<int64_t> sub_batch_size = std::nullopt) {
+    return density_loss(features, labels, options, sub_batch_size);
+  }
+
+  void reset() override {}
+
+  DensityOptions options;
+};
+
+class TopoDensityLoss : public torch::nn::ModuleHolder<TopoDensityLossImpl> {
+ public:
+  using ModuleHolder::ModuleHolder;
+  explicit TopoDensityLoss(const DensityOptions& options) : ModuleHolder(options) {}
+};
+
+/// `signature_loss` as a module.
+class TopoSignatureLossImpl : public torch::nn::Cloneable<TopoSignatureLossImpl> {
+ public:
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): torch::nn needs a member.
+  at::Tensor forward(const at::Tensor& x, const at::Tensor& z) { return signature_loss(x, z); }
+
+  void reset() override {}
+};
+
+TORCH_MODULE(TopoSignatureLoss);
 
 /// Makes the `class_channels` table from each class's mean features and its classifier weights.
 class TOPOREG_API ChannelSelectorImpl : public torch::nn::Cloneable<ChannelSelectorImpl> {

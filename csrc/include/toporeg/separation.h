@@ -3,14 +3,13 @@
 
 #include <ATen/core/Tensor.h>
 #include <toporeg/export.h>
+#include <toporeg/reduction.h>
 
 #include <array>
 #include <cstdint>
 #include <optional>
 
 namespace toporeg {
-
-enum class Reduction : uint8_t { kMean, kSum };
 
 struct SeparationOptions {
   double mass = 0.2;

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <toporeg/diagram.h>
+#include <toporeg/distances.h>
+#include <toporeg/interrupt.h>
+#include <toporeg/losses.h>
 #include <toporeg/modules.h>
 #include <toporeg/sampler.h>
 #include <toporeg/separation.h>

@@ -1,28 +1,93 @@
+#include "cuda/boruvka.h"
 #include "cuda/emulated_device.h"
 #include "diagram_checks.h"
 
 namespace toporeg::test {
 namespace {
 
-TEST(Diagrams, RipsByOneWarpPairsAsKruskalDoes) {
-  for (const int size : {1, 2, 32, 45}) {
-    check_rips<float>(EmulatedDevice(1), size, 3, true, size % 2 == 0);
-    check_rips<double>(EmulatedDevice(1), size, 3, false, size % 2 == 1);
+/// Treats small clouds as it would large ones, which would take minutes to emulate.
+struct ByBoruvka : EmulatedDevice {
+  template <class T>
+  void rips(const RipsProblem<T>& problem, const Pairing<T>& pairing) {
+    cuda::boruvka_rips(problem, pairing, *this);
   }
+};
+
+TEST(OnClouds, RipsByOneWarpPairsAsKruskalDoes) {
+  check_rips<float>(EmulatedDevice(1), {1, 3, true, Metric::kEuclidean, Filtration::kP1});
+  check_rips<float>(EmulatedDevice(1), {32, 3, true, Metric::kManhattan, Filtration::kPInfinity});
+  check_rips<double>(EmulatedDevice(1), {45, 3, false, Metric::kCosine, Filtration::kP2});
+  check_rips<float>(EmulatedDevice(1), {20, 0, true, Metric::kPrecomputed, Filtration::kPlain});
+  check_rips<double>(EmulatedDevice(1), {9, 0, false, Metric::kPrecomputed, Filtration::kP2});
 }
 
-TEST(Diagrams, RipsBySeveralWarpsInSharedAndInGlobalMemory) {
-  check_rips<float>(EmulatedDevice(), 130, 2, true, true);
-  check_rips<double>(EmulatedDevice(), 131, 45, false, false);
+TEST(OnClouds, RipsBySeveralWarpsAndInBands) {
+  check_rips<float>(EmulatedDevice(), {130, 2, true, Metric::kEuclidean, Filtration::kP1});
+  check_rips<double>(EmulatedDevice(2, 800),
+                     {20, 45, false, Metric::kEuclidean, Filtration::kPlain});
 }
 
-TEST(Diagrams, DtmAgreesWithSorting) {
-  check_dtm<float>(EmulatedDevice(), 0, 4, 0.5);
-  check_dtm<float>(EmulatedDevice(), 70, 2, 0.1);
-  check_dtm<double>(EmulatedDevice(), 21, 140, 0.55);
+TEST(OnClouds, BoruvkaPairsAsKruskalDoes) {
+  check_rips<float>(ByBoruvka(), {70, 2, true, Metric::kEuclidean, Filtration::kPlain});
+  check_rips<float>(ByBoruvka(), {33, 3, true, Metric::kManhattan, Filtration::kP1});
+  check_rips<double>(ByBoruvka(), {40, 34, false, Metric::kEuclidean, Filtration::kP2});
+  check_flawed_clouds<float>(ByBoruvka());
 }
 
-TEST(Diagrams, FlawsGiveNaN) { check_flawed_clouds<float>(EmulatedDevice()); }
+TEST(OnClouds, ALargeCloudTakesMemoryInProportion) {
+  emulator::dry_run = true;
+  EmulatedDevice device(132);
+  const float point = 0;
+  const Clouds<float> clouds{&point, 1, 50'000, 128};
+  device.rips(RipsProblem<float>{clouds, nullptr, Metric::kEuclidean, Filtration::kPlain},
+              Pairing<float>{});
+  EXPECT_LT(device.workspace_bytes(), 3'000'000);
+  device.dtm(DtmProblem<float>{{clouds, clouds, Metric::kEuclidean}, 0.2, 2},
+             static_cast<float*>(nullptr));
+  EXPECT_LT(device.workspace_bytes(), 150'000'000);
+  emulator::dry_run = false;
+}
+
+TEST(OnClouds, DtmAgreesWithSorting) {
+  check_dtm<float>(EmulatedDevice(), {0, 5, 4, Metric::kEuclidean}, 0.5, 2);
+  check_dtm<float>(EmulatedDevice(), {9, 70, 2, Metric::kEuclidean}, 0.11, 2);
+  check_dtm<float>(EmulatedDevice(2, 200), {7, 40, 2, Metric::kManhattan}, 1, 1);
+  check_dtm<double>(EmulatedDevice(2, 300), {4, 37, 70, Metric::kCosine}, 0.55, 3);
+}
+
+TEST(OnClouds, DistancesAgreeWithTheirDefinition) {
+  check_distances<float>(EmulatedDevice(), {0, 3, 2, Metric::kEuclidean});
+  check_distances<float>(EmulatedDevice(), {35, 35, 2, Metric::kEuclidean});
+  check_distances<float>(EmulatedDevice(), {66, 5, 33, Metric::kManhattan});
+  check_distances<double>(EmulatedDevice(), {3, 34, 5, Metric::kCosine});
+}
+
+TEST(OnClouds, DensityIsTheCpus) {
+  check_density<float>(EmulatedDevice(), {}, 0);
+  check_density<float>(EmulatedDevice(), {3, 9, 3, -1, 3, 9, 4, 3, 9}, 0);
+  check_density<double>(EmulatedDevice(), {3, 3, -1, 3, 3, 3, 9, -1, -1}, 3);
+}
+
+TEST(OnClouds, DensityOfABatchTooLargeForSharedMemory) {
+  std::vector<int64_t> labels(600, -1);
+  for (int64_t row = 0; row < 600; row += 50) labels[row] = row % 3;
+  check_density<double>(EmulatedDevice(), labels, 0);
+}
+
+TEST(OnCloudsDeathTest, BadContentsFailAnAssertion) {
+  const std::vector<float> values{0, -1};
+  const int64_t length = 3;
+  Diagrams<float> found(2);
+  RipsProblem<float> problem{
+      {values.data(), 1, 2, 1}, values.data(), Metric::kEuclidean, Filtration::kP2};
+  EXPECT_DEATH(EmulatedDevice().rips(problem, found.pairing()), "must not be negative");
+  EXPECT_DEATH(ByBoruvka().rips(problem, found.pairing()), "must not be negative");
+  problem.clouds.lengths = &length;
+  EXPECT_DEATH(EmulatedDevice().rips(problem, found.pairing()), "lengths must be between");
+  EXPECT_DEATH(check_density<float>(EmulatedDevice(), {0, 1}, 2), "the same within each run");
+}
+
+TEST(OnClouds, FlawsGiveNaN) { check_flawed_clouds<float>(EmulatedDevice()); }
 
 }  // namespace
 }  // namespace toporeg::test

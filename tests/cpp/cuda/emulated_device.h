@@ -10,7 +10,8 @@ namespace toporeg::test {
 /// So few multiprocessors by default that every block has to take several tasks.
 class EmulatedDevice : public cuda::DeviceWithKernels {
  public:
-  explicit EmulatedDevice(int multiprocessors = 2) : DeviceWithKernels(nullptr, multiprocessors) {}
+  explicit EmulatedDevice(int multiprocessors = 2, int64_t band_entries = kBandEntries)
+      : DeviceWithKernels(nullptr, multiprocessors, band_entries) {}
 
   size_t workspace_bytes() const { return bytes_; }
 

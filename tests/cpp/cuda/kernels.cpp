@@ -1,5 +1,8 @@
 // The kernels' own source, compiled as C++ against the emulator.
 // NOLINTBEGIN(bugprone-suspicious-include)
+#include "cuda/boruvka.cu"
+#include "cuda/density.cu"
+#include "cuda/distances.cu"
 #include "cuda/dtm.cu"
 #include "cuda/rips.cu"
 #include "cuda/separation.cu"

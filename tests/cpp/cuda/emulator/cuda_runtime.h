@@ -74,6 +74,19 @@ inline int __reduce_min_sync(unsigned mask, int value) {
   return emulator::reduce(mask, value, [](int a, int b) { return a < b ? a : b; });
 }
 
+inline unsigned __ballot_sync(unsigned mask, bool holds) {
+  const auto own = static_cast<int>(static_cast<unsigned>(holds) << threadIdx.x % 32);
+  return emulator::reduce(mask, own, [](int a, int b) { return a | b; });
+}
+
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+
+template <class T>
+T atomicCAS(T* value, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {
+  __atomic_compare_exchange_n(value, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
 template <class T>
 T atomicAdd(T* sum, std::type_identity_t<T> term) {
   return __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
@@ -83,6 +96,12 @@ T atomicAdd(T* sum, std::type_identity_t<T> term) {
 template <class T>
 T atomicMax(T* most, std::type_identity_t<T> value) {
   return __atomic_exchange_n(most, std::max(value, __atomic_load_n(most, __ATOMIC_RELAXED)),
+                             __ATOMIC_RELAXED);
+}
+
+template <class T>
+T atomicMin(T* least, std::type_identity_t<T> value) {
+  return __atomic_exchange_n(least, std::min(value, __atomic_load_n(least, __ATOMIC_RELAXED)),
                              __ATOMIC_RELAXED);
 }
 
@@ -100,7 +119,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel /*
 }
 
 inline cudaError_t cudaMemsetAsync(void* memory, int byte, size_t bytes, cudaStream_t /*stream*/) {
-  std::memset(memory, byte, bytes);
+  if (!emulator::dry_run) std::memset(memory, byte, bytes);
   return cudaSuccess;
 }
 

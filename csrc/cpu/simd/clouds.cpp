@@ -1,0 +1,19 @@
+// Compiled once per instruction set, as instruction_set.cpp is.
+#include "cpu/simd/balls.h"
+#include "cpu/simd/dense_rips.h"
+#include "cpu/simd/links.h"
+
+namespace toporeg::cpu::TOPOREG_ISA {
+namespace {
+
+template <class T>
+constexpr CloudKernels<T> kKernels{
+    kLanes<T>,     magnitude<T>,  distances<T>, distances_backward<T>,
+    dense_rips<T>, find_links<T>, find_balls<T>};
+
+}  // namespace
+
+extern const CloudKernels<float> kFloatClouds = kKernels<float>;
+extern const CloudKernels<double> kDoubleClouds = kKernels<double>;
+
+}  // namespace toporeg::cpu::TOPOREG_ISA

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace toporeg {
+
+enum class Reduction : uint8_t { kMean, kSum };
+
+}  // namespace toporeg

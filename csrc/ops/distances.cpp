@@ -1,0 +1,82 @@
+#include <ATen/ops/empty.h>
+#include <toporeg/distances.h>
+#include <torch/library.h>
+
+#include "ops/autograd.h"
+#include "ops/clouds.h"
+#include "views.h"
+
+namespace toporeg::ops {
+namespace {
+
+struct DistancesFunction : torch::autograd::Function<DistancesFunction> {
+  static Tensor forward(AutogradContext* context, const Tensor& a, const Tensor& b,
+                        int64_t metric) {
+    Tensor distances = call_backend<distances_outputs>("toporeg::_distances", a, b, metric);
+    context->save_for_backward({distances, a, b});
+    context->saved_data["metric"] = metric;
+    context->saved_data["is_one_cloud"] = a.is_same(b);
+    return distances;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
+    const variable_list saved = context->get_saved_variables();
+    const auto gradient = [&](Side side) {
+      return first_order_only(
+          call_backend<distances_backward_outputs>(
+              "toporeg::_distances_backward", by_outputs[0], saved[0], saved[1], saved[2],
+              context->saved_data["metric"].toInt(), static_cast<int64_t>(side)),
+          {by_outputs[0], saved[0]});
+    };
+    if (context->saved_data["is_one_cloud"].toBool()) return {gradient(Side::kBoth), {}, {}};
+    return {context->needs_input_grad(0) ? gradient(Side::kQueries) : Tensor(),
+            context->needs_input_grad(1) ? gradient(Side::kSamples) : Tensor(), Tensor()};
+  }
+};
+
+Tensor distances_op(const Tensor& a, const OptionalTensor& b, std::string_view metric) {
+  return pairwise_distances(a, b, metric_named(metric));
+}
+
+}  // namespace
+
+Tensor distances_outputs(const Tensor& queries, const Tensor& samples, int64_t /*metric*/) {
+  c10::SymDimVector shape(queries.sym_sizes());
+  shape.back() = samples.sym_size(-2);
+  return at::empty_symint(shape, queries.options());
+}
+
+Tensor distances_backward_outputs(const Tensor& /*by_distances*/, const Tensor& /*distances*/,
+                                  const Tensor& queries, const Tensor& samples, int64_t /*metric*/,
+                                  int64_t side) {
+  const Tensor& points = static_cast<Side>(side) == Side::kSamples ? samples : queries;
+  return at::empty_symint(points.sym_sizes(), points.options());
+}
+
+TORCH_LIBRARY_FRAGMENT(toporeg, library) {
+  const std::vector tags{at::Tag::pt2_compliant_tag};
+  library.def("pairwise_distances(Tensor a, Tensor? b, str metric) -> Tensor", distances_op, tags);
+  library.def("_distances(Tensor queries, Tensor samples, int metric) -> Tensor", tags);
+  library.def(
+      "_distances_backward(Tensor by_distances, Tensor distances, Tensor queries, Tensor samples, "
+      "int metric, int side) -> Tensor",
+      tags);
+  library.impl("_distances", c10::DispatchKey::Meta, distances_outputs);
+  library.impl("_distances_backward", c10::DispatchKey::Meta, distances_backward_outputs);
+}
+
+}  // namespace toporeg::ops
+
+namespace toporeg {
+
+at::Tensor pairwise_distances(const at::Tensor& a, const std::optional<at::Tensor>& b,
+                              Metric metric) {
+  ops::refuse_precomputed(metric);
+  const auto first = ops::CloudBatch::of("a", a, metric);
+  const bool is_one_cloud = !b || b->is_same(a);
+  const auto second = is_one_cloud ? first : ops::CloudBatch::of("b", *b, metric);
+  const auto [rows, columns] = prepare_pair("a", first, "b", is_one_cloud ? first : second, metric);
+  return ops::DistancesFunction::apply(rows.points, columns.points, static_cast<int64_t>(metric));
+}
+
+}  // namespace toporeg

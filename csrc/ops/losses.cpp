@@ -1,0 +1,97 @@
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/linalg_vector_norm.h>
+#include <toporeg/diagram.h>
+#include <toporeg/losses.h>
+#include <torch/library.h>
+
+#include "ops/autograd.h"
+#include "ops/checks.h"
+#include "ops/clouds.h"
+
+namespace toporeg::ops {
+namespace {
+
+Tensor density_op(const Tensor& features, const Tensor& labels, double length,
+                  std::optional<int64_t> sub_batch_size, int64_t ignore_index,
+                  std::string_view reduction) {
+  return density_loss(features, labels, {length, reduction_named(reduction), ignore_index},
+                      sub_batch_size);
+}
+
+/// The lengths of the edges from `ends[0]` to `ends[1]`, which count through all clouds' points.
+Tensor edge_lengths(const Tensor& points, const std::vector<Tensor>& ends) {
+  const Tensor rows = points.flatten(0, -2);
+  return at::linalg_vector_norm(rows.index_select(0, ends[0]).sub(rows.index_select(0, ends[1])), 2,
+                                -1);
+}
+
+/// The spanning trees of both, as `edge_lengths` takes them. A loop stands in for "no edge".
+std::vector<Tensor> tree_edges(const Tensor& x, const Tensor& z) {
+  Tensor ends =
+      at::cat({rips_pd0(x.detach()).killers, rips_pd0(z.detach()).killers}, -2).clamp_min(0);
+  if (z.dim() > 2) {
+    ends = ends.flatten(0, -3);
+    ends =
+        ends.add(at::arange(ends.sym_size(0), ends.options()).mul(z.sym_size(-2)).view({-1, 1, 1}));
+  }
+  return ends.flatten(0, -2).unbind(1);
+}
+
+}  // namespace
+
+std::tuple<Tensor, Tensor> density_outputs(const Tensor& features, const Tensor& /*labels*/,
+                                           double /*length*/, int64_t /*sub_batch_size*/,
+                                           int64_t /*ignore_index*/, bool /*mean*/,
+                                           bool with_gradient) {
+  const at::TensorOptions options = features.options();
+  return {at::empty({}, options), with_gradient ? at::empty_symint(features.sym_sizes(), options)
+                                                : at::empty({0}, options)};
+}
+
+TORCH_LIBRARY_FRAGMENT(toporeg, library) {
+  const std::vector tags{at::Tag::pt2_compliant_tag};
+  library.def(
+      "density_loss(Tensor features, Tensor labels, float length, int? sub_batch_size, "
+      "int ignore_index, str reduction) -> Tensor",
+      density_op, tags);
+  library.def("signature_loss(Tensor x, Tensor z) -> Tensor", signature_loss, tags);
+  library.def(
+      "_density(Tensor features, Tensor labels, float length, int sub_batch_size, "
+      "int ignore_index, bool mean, bool with_gradient) -> (Tensor, Tensor)",
+      tags);
+  library.impl("_density", c10::DispatchKey::Meta, density_outputs);
+}
+
+}  // namespace toporeg::ops
+
+namespace toporeg {
+
+at::Tensor density_loss(const at::Tensor& features, const at::Tensor& labels,
+                        const DensityOptions& options, std::optional<int64_t> sub_batch_size) {
+  const at::Tensor rows = ops::working_rows("features", features);
+  const at::Tensor classes = ops::working_labels(labels, rows);
+  ops::check_batch_size(rows.sym_size(0), sub_batch_size);
+  TORCH_CHECK_VALUE(options.length >= 0 && std::isfinite(options.length),
+                    "length must be finite and not negative, but got ", options.length);
+  return ops::FusedLoss::of(rows, [&](bool with_gradient) {
+    return ops::call_backend<ops::density_outputs>(
+        "toporeg::_density", rows, classes, options.length, sub_batch_size.value_or(0),
+        options.ignore_index, options.reduction == Reduction::kMean, with_gradient);
+  });
+}
+
+at::Tensor signature_loss(const at::Tensor& x, const at::Tensor& z) {
+  const at::Tensor codes = ops::CloudBatch::of("z", z, Metric::kEuclidean).points;
+  const int64_t axes = z.dim() - 1;
+  TORCH_CHECK_VALUE(x.dim() > axes && x.sym_sizes().slice(0, axes) == ops::leading_shape(z, 1),
+                    "x must have shape ", ops::leading_shape(z, 1),
+                    ", as z has, followed by at least one more axis, but got ", x.sym_sizes());
+  ops::check_same_device("x", x, "z", z);
+  const at::Tensor inputs = ops::CloudBatch::of("x", x.flatten(axes), Metric::kEuclidean).points;
+  const std::vector<at::Tensor> ends = ops::tree_edges(inputs, codes);
+  return ops::edge_lengths(inputs, ends).sub(ops::edge_lengths(codes, ends)).square().sum().div(2);
+}
+
+}  // namespace toporeg
