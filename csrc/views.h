@@ -17,6 +17,11 @@ struct Rows {
   int64_t width;
 
   TOPOREG_INLINE T* operator[](int64_t row) const { return data + row * width; }
+
+  /// Whether they are the same memory.
+  TOPOREG_INLINE bool operator==(const Rows& other) const {
+    return data == other.data && count == other.count;
+  }
 };
 
 template <class T>
@@ -97,6 +102,9 @@ template <class T>
 struct DtmProblem : CloudPairs<T> {
   double mass;
   T power;
+
+  /// Null, or as large as the queries: where the forward pass may leave notes for the backward one.
+  void* notes = nullptr;
 };
 
 template <class T>

@@ -4,15 +4,11 @@
 // searched again only once its list is used up and it could still beat its component's best edge.
 #include "cpu/boruvka.h"
 
-#include <cstdlib>
 #include <numeric>
 #include <utility>
 
 namespace toporeg::cpu {
 namespace {
-
-static const int kListed = getenv("K") ? atoi(getenv("K")) : 6;
-static const float kInflate = getenv("INF") ? atof(getenv("INF")) : 0.25;
 
 /// Points are searched again in waves of this many per thread, each with the best edges so far.
 constexpr int kWave = 512;
@@ -67,6 +63,7 @@ class Forest {
 
  private:
   static constexpr int kNone = -1;
+  static constexpr int kListed = LinkSearch<T>::kMaxLinks;
 
   void search(std::span<const int> places, const T* limits, int count) const {
     kernels_.find_links({tree_, filtration_, place_of_.data(), components_.data(),
@@ -89,7 +86,12 @@ class Forest {
     const Link<T> link = links[__builtin_ctz(leaving)];
     const TreeEdge<T> edge{link.value, place, link.place};
     TreeEdge<T>& best = best_[own];
-    if (best.from == kNone || edge.before(best, tree_.vertices())) best = edge;
+    if (edge.value == best.value) [[unlikely]] {
+      if (best.from == kNone || edge.before(best, tree_.vertices())) best = edge;
+    } else {
+      const TreeEdge<T> both[2] = {best, edge};  // A branch here would be mispredicted.
+      best = both[edge.value < best.value];
+    }
     return true;
   }
 
@@ -107,21 +109,18 @@ class Forest {
     const int capacity = kWave * workers_.count();
     const Buffer<int> places(capacity);
     const Buffer<T> limits(capacity);
+    best_[largest_].value = -math::kInfinity<T>;
     bool nodes_are_named = false;
     for (int place = 0; place < tree_.places();) {
-      int count = 0;
-      for (; place < tree_.places() && count < capacity; ++place) {
-        places[count] = place;
-        count += (horizons_[place] <= best_[components_[place]].value) &
-                 (components_[place] != largest_);
-      }
+      const int count = find_doubtful(place, {places.data(), static_cast<size_t>(capacity)});
       if (count == 0) return;
       if (!std::exchange(nodes_are_named, true)) name_nodes();
       for (int i = 0; i < count; ++i) {
-        // Looking a little further than needed spares most points another search next round.
+        // Looking a little further than needed spares most points another search next round. The
+        // reach of its first list keeps that short where clusters lie far apart.
         const T best = best_[components_[places[i]]].value;
-        limits[i] = best + std::min(std::abs(best) * kInflate,
-                                    std::abs(links_[places[i]][kListed - 1].value));
+        limits[i] =
+            best + std::min(std::abs(best) / 4, std::abs(links_[places[i]][kListed - 1].value));
       }
       search({places.data(), static_cast<size_t>(count)}, limits.data(), 1);
       for (int i = 0; i < count; ++i) {
@@ -130,6 +129,22 @@ class Forest {
         listing_[listed_++] = places[i];
       }
     }
+  }
+
+  /// Fills `found` with places from `next` on that might beat their component's best edge.
+  int find_doubtful(int& next, std::span<int> found) const {
+    const T* const horizons = horizons_.data();
+    const int* const components = components_.data();
+    const TreeEdge<T>* const best = best_.data();
+    int* to = found.data();
+    int place = next;
+    for (const int end = tree_.places(); place < end && to != found.data() + found.size();
+         ++place) {
+      if (horizons[place] <= best[components[place]].value) [[unlikely]]
+        *to++ = place;
+    }
+    next = place;
+    return static_cast<int>(to - found.data());
   }
 
   void name_nodes() const {

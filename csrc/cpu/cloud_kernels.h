@@ -29,7 +29,7 @@ struct Link {
 /// Looks for the `count` earliest edges from each of `places` to another component.
 template <class T>
 struct LinkSearch {
-  static constexpr int kMaxLinks = 16;
+  static constexpr int kMaxLinks = 6;
   static constexpr int kMixed = -1;
 
   const SpatialTree<T>& tree;
@@ -50,22 +50,37 @@ struct LinkSearch {
 template <class T>
 struct Neighbour {
   int sample;
-  T length;
-  T slope;  // The derivative of the query's DTM by `length`.
+  T strength;  // As from `Ruler::strength`, for the query's DTM.
 };
 
 /// The distances to measure of some `queries` among the points of `tree`.
 template <class T>
 struct BallSearch {
   const SpatialTree<T>& tree;
-  Rows<const T> queries;
-  std::span<const int> order;  // Which queries, as `SpatialTree::vertices` lists them.
+  const SpatialTree<T>& queries;  // With the same ruler and sketch, and perhaps the same tree.
+  int begin;                      // Which of its places: whole slots.
+  int end;
   math::Neighbours<T> k;
   T power;
-  T* values;  // One per row of `queries`, or null.
+  T* values;  // One per row of the queries, or null.
 
-  /// A row of `k.touched` for each entry of `order`, or null.
+  /// Null, or `k.touched` for each place from `begin` on or else, `by_row`, for each row.
   Rows<Neighbour<T>> neighbours;
+  bool by_row;
+  math::Ruler<T> ruler_for_pulls;
+};
+
+/// The gradient that `lists` of neighbours pass on. It adds to `by_samples`, and sets the queries'.
+template <class T>
+struct NeighbourPulls {
+  Rows<const T> queries;
+  Rows<const T> samples;
+  math::Ruler<T> ruler;
+  Rows<Neighbour<T>> lists;
+  const int* owners;  // Each list's query, or padding; null if list i is that of query i.
+  const T* by_values;
+  Rows<T> by_queries;
+  Rows<T> by_samples;
 };
 
 /// A matrix of distances, [queries, samples], and the gradient of one `side` of it.
@@ -80,6 +95,10 @@ struct DistanceGradient {
   Rows<T> by_targets;
 };
 
+/// The most points whose distances, 64 MiB of them, are all stored unless they are given.
+template <class T>
+inline constexpr int64_t kMaxDenseSize = sizeof(T) == 4 ? 4096 : 2896;
+
 template <class T>
 struct CloudKernels {
   int lanes;
@@ -90,11 +109,15 @@ struct CloudKernels {
                     T* distances, Workers workers);
   void (*distances_backward)(const DistanceGradient<T>& gradient, Workers workers);
 
+  /// Writes the products of each of `rows`, times `scale`, with each of `axes`.
+  void (*project)(Rows<const T> rows, T scale, Rows<const T> axes, T* products, Workers workers);
+
   /// Stores all distances. For at most `math::Edge<T>::kMaxVertices`.
   void (*dense_rips)(const RipsCloud<T>& cloud, Workers workers);
 
   void (*find_links)(const LinkSearch<T>& search, Workers workers);
   void (*find_balls)(const BallSearch<T>& search, Workers workers);
+  void (*pull_neighbours)(const NeighbourPulls<T>& pulls, Workers workers);
 
   math::Magnitude<T> magnitude_of(Rows<const T> rows) const {
     return magnitude(rows.data, rows.count * rows.width);

@@ -1,7 +1,6 @@
 #include "cpu/cuts.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <vector>
 
@@ -16,8 +15,7 @@ constexpr int kSample = 24;
 
 /// The more channels, the less a box rules out, and the more its test costs.
 int leaf_size_for(int64_t channels, int lanes) {
-  if (getenv("LEAF")) return atoi(getenv("LEAF"));
-  return static_cast<int>(std::clamp<int64_t>(4 * channels, 16, 256) / lanes * lanes);
+  return static_cast<int>(std::clamp<int64_t>(4 * channels, 32, 256) / lanes * lanes);
 }
 
 }  // namespace
@@ -79,7 +77,7 @@ int Cuts<T>::divide(const Run& run, Run* parts) {
 }
 
 /// The axis along which every `step`-th point spreads most, or −1 if they are alike. The pivot is
-/// halfway between their mean and the middle of their range, which tends to lie between clusters.
+/// the middle of their range, which tends to lie between clusters.
 template <class T>
 auto Cuts<T>::widest_axis(const Run& run, int step) const -> Cut {
   Cut best{0, -1, 0, {}};

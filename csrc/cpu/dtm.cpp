@@ -3,14 +3,36 @@
 
 #include "cpu/clouds.h"
 #include "cpu/error.h"
+#include "cpu/sketch.h"
 
 namespace toporeg::cpu {
 namespace {
 
-/// The backward pass lists about this many neighbours at a time.
-constexpr int64_t kBandNeighbours = 1 << 20;
+/// The backward pass lists about this many neighbours at a time, or two for each sample.
+constexpr int64_t kBandNeighbours = 1 << 22;
 
-/// One pair of clouds, sorted in space.
+/// The trees of a sound pair of clouds, neither of them empty.
+template <class T>
+class Trees {
+ public:
+  Trees(Rows<const T> queries, Rows<const T> samples, int neighbours, const math::Ruler<T>& ruler,
+        const CloudKernels<T>& kernels, Workers workers)
+      : sketcher_(queries, samples, neighbours, ruler, kernels, workers),
+        samples_(samples, sketcher_.of_samples(), nullptr, ruler, kernels.lanes, workers) {
+    if (queries == samples) return;
+    queries_.emplace(queries, sketcher_.of_queries(), nullptr, ruler, kernels.lanes, workers);
+  }
+
+  const SpatialTree<T>& samples() const { return samples_; }
+  const SpatialTree<T>& queries() const { return queries_ ? *queries_ : samples_; }
+
+ private:
+  Sketcher<T> sketcher_;
+  SpatialTree<T> samples_;
+  std::optional<SpatialTree<T>> queries_;
+};
+
+/// One pair of clouds.
 template <class T>
 class DtmCloud {
  public:
@@ -19,87 +41,90 @@ class DtmCloud {
       : problem_(problem),
         queries_(problem.queries[cloud]),
         samples_(problem.samples[cloud]),
+        k_(math::Neighbours<T>::of(problem.mass, static_cast<int>(samples_.count))),
+        magnitude_(kernels.magnitude_of(queries_).with(kernels.magnitude_of(samples_))),
         kernels_(kernels),
         workers_(workers) {
-    const auto magnitude = kernels.magnitude_of(queries_).with(kernels.magnitude_of(samples_));
-    if (queries_.count == 0 || samples_.count == 0 || !magnitude.is_finite()) return;
-    const auto ruler = math::Ruler<T>::for_sums(problem.metric, magnitude.largest());
-    sample_tree_.emplace(samples_, nullptr, ruler, kernels.lanes, workers);
-    if (queries_.data != samples_.data || queries_.count != samples_.count) {
-      query_tree_.emplace(queries_, nullptr, ruler, kernels.lanes, workers);
+    // The neighbours fit in the notes just when they are few and a second search would be dear.
+    if (problem.notes != nullptr &&
+        k_.touched * sizeof(Neighbour<T>) <= queries_.width * sizeof(T)) {
+      T* const own = static_cast<T*>(problem.notes) + problem.queries.start(cloud) * queries_.width;
+      noted_ = {reinterpret_cast<Neighbour<T>*>(own), queries_.count, k_.touched};
     }
   }
 
   void write_values(T* values) const {
-    if (sample_tree_) {
-      kernels_.find_balls({*sample_tree_, queries_, order(), k(), problem_.power, values, {}},
-                          workers_);
-    } else {
+    if (!is_sound()) {
       std::fill_n(values, queries_.count, math::kNaN<T>);
+      return;
     }
+    const Trees<T> trees = plant();
+    kernels_.find_balls({trees.samples(), trees.queries(), 0, trees.queries().places(), k_,
+                         problem_.power, values, noted_, /*by_row=*/true, ruler_for_pulls()},
+                        workers_);
   }
 
   void add_gradient(const T* by_values, T* by_queries, T* by_samples) const {
-    const int64_t channels = queries_.width;
-    if (!sample_tree_) {
-      if (queries_.count == 0) return;
-      std::fill_n(by_queries, queries_.count * channels, math::kNaN<T>);
-      std::fill_n(by_samples, samples_.count * channels, math::kNaN<T>);
+    if (queries_.count == 0) return;
+    if (!is_sound()) {
+      std::fill_n(by_queries, queries_.count * queries_.width, math::kNaN<T>);
+      std::fill_n(by_samples, samples_.count * samples_.width, math::kNaN<T>);
       return;
     }
-    const int64_t touched = k().touched;
-    const int64_t step = int64_t{8} * kernels_.lanes;  // Bands keep the packets whole.
-    const int64_t band =
-        std::min(std::ssize(order()), step * math::divide_up(kBandNeighbours / touched + 1, step));
-    const Buffer<Neighbour<T>> memory(band * touched);
-    for (int64_t first = 0; first < std::ssize(order()); first += band) {
-      const auto part = order().subspan(first, std::min(band, std::ssize(order()) - first));
-      const Rows<Neighbour<T>> lists{memory.data(), std::ssize(part), touched};
-      kernels_.find_balls({*sample_tree_, queries_, part, k(), problem_.power, nullptr, lists},
+    const auto pull = [&](Rows<Neighbour<T>> lists, const int* owners) {
+      kernels_.pull_neighbours({queries_,
+                                samples_,
+                                ruler_for_pulls(),
+                                lists,
+                                owners,
+                                by_values,
+                                {by_queries, queries_.count, queries_.width},
+                                {by_samples, samples_.count, samples_.width}},
+                               workers_);
+    };
+    if (noted_.data != nullptr) {
+      pull(noted_, nullptr);
+      return;
+    }
+    const Trees<T> trees = plant();
+    const int places = trees.queries().places();
+    const int step = 8 * kernels_.lanes;  // Bands keep the packets whole.
+    const int64_t listed = std::max(kBandNeighbours, 2 * samples_.count);
+    const auto band =
+        static_cast<int>(std::min<int64_t>(places, (listed / k_.touched / step + 1) * step));
+    const Buffer<Neighbour<T>> memory(int64_t{band} * k_.touched);
+    for (int begin = 0; begin < places; begin += band) {
+      const int end = begin + std::min(band, places - begin);
+      const Rows<Neighbour<T>> lists{memory.data(), end - begin, k_.touched};
+      kernels_.find_balls({trees.samples(), trees.queries(), begin, end, k_, problem_.power,
+                           nullptr, lists, /*by_row=*/false, ruler_for_pulls()},
                           workers_);
-      pull(part, lists, by_values, {by_queries, queries_.count, channels},
-           {by_samples, samples_.count, channels});
+      pull(lists, trees.queries().vertices() + begin);
     }
   }
 
  private:
-  math::Neighbours<T> k() const {
-    return math::Neighbours<T>::of(problem_.mass, static_cast<int>(samples_.count));
+  bool is_sound() const {
+    return queries_.count > 0 && samples_.count > 0 && magnitude_.is_finite();
   }
 
-  std::span<const int> order() const {
-    const SpatialTree<T>& tree = query_tree_ ? *query_tree_ : *sample_tree_;
-    return {tree.vertices(), static_cast<size_t>(tree.places())};
+  Trees<T> plant() const {
+    const auto ruler = math::Ruler<T>::for_sums(problem_.metric, magnitude_.largest());
+    return {queries_, samples_, k_.touched, ruler, kernels_, workers_};
   }
 
-  /// Each task takes some channels of one side, so no sum's order depends on the threads.
-  void pull(std::span<const int> queries, Rows<Neighbour<T>> lists, const T* by_values,
-            Rows<T> by_queries, Rows<T> by_samples) const {
-    constexpr int64_t kChannels = 128;
-    workers_.for_each(2 * math::divide_up(queries_.width, kChannels), [&](int64_t task, int) {
-      const int64_t left = task / 2 * kChannels;
-      const int64_t width = std::min(kChannels, queries_.width - left);
-      for (int64_t i = 0; i < lists.count; ++i) {
-        const int query = queries[i];
-        if (query == SpatialTree<T>::kPadding) continue;
-        for (const Neighbour<T>& neighbour : std::span(lists[i], lists.width)) {
-          math::Segment<T> segment{problem_.metric, queries_[query] + left,
-                                   samples_[neighbour.sample] + left, width};
-          if (task % 2 == 1) std::swap(segment.from, segment.to);
-          T* const gradient = task % 2 == 1 ? by_samples[neighbour.sample] : by_queries[query];
-          segment.pull(neighbour.length, neighbour.slope * by_values[query], gradient + left);
-        }
-      }
-    });
+  math::Ruler<T> ruler_for_pulls() const {
+    return math::Ruler<T>::for_pulls(problem_.metric, magnitude_.largest());
   }
 
   const DtmProblem<T>& problem_;
   Rows<const T> queries_;
   Rows<const T> samples_;
+  math::Neighbours<T> k_;
+  math::Magnitude<T> magnitude_;
   const CloudKernels<T>& kernels_;
   Workers workers_;
-  std::optional<SpatialTree<T>> sample_tree_;  // None if there is nothing sound to search.
-  std::optional<SpatialTree<T>> query_tree_;   // None if the queries are the samples.
+  Rows<Neighbour<T>> noted_{};
 };
 
 }  // namespace

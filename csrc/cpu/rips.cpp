@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "cpu/clouds.h"
 #include "cpu/error.h"
@@ -9,11 +8,10 @@
 namespace toporeg::cpu {
 namespace {
 
-/// Up to here a matrix of all edges is faster than a spatial tree, and takes at most 64 MiB.
+/// Up to here a matrix of all edges is faster than a spatial tree.
 template <class T>
 int64_t largest_dense_size(int64_t channels) {
-  if (getenv("DENSE")) return atoi(getenv("DENSE"));
-  return std::min<int64_t>(256 + 160 * channels, sizeof(T) == 4 ? 4096 : 2896);
+  return std::min({256 + 128 * channels, 2048 + 16 * channels, kMaxDenseSize<T>});
 }
 
 /// Whether no entry off the diagonal is NaN.

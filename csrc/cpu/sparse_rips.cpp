@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "cpu/boruvka.h"
+#include "cpu/sketch.h"
 #include "math/edge.h"
 
 namespace toporeg::cpu {
@@ -69,7 +70,9 @@ void apply_elder_rule(const SpatialTree<T>& tree, std::span<const TreeEdge<T>> e
 
 template <class T>
 void sparse_rips(const RipsCloud<T>& cloud, const CloudKernels<T>& kernels, Workers workers) {
-  const SpatialTree<T> tree(cloud.points, cloud.weights, cloud.ruler, kernels.lanes, workers);
+  const Sketcher<T> sketcher(cloud.points, cloud.points, 1, cloud.ruler, kernels, workers);
+  const SpatialTree<T> tree(cloud.points, sketcher.of_samples(), cloud.weights, cloud.ruler,
+                            kernels.lanes, workers);
   const auto count = static_cast<int>(cloud.points.count - 1);
   const Buffer<TreeEdge<T>> edges(count);
   spanning_tree(tree, cloud.filtration, edges.data(), kernels, workers);

@@ -5,23 +5,27 @@
 namespace toporeg::cpu {
 
 template <class T>
-SpatialTree<T>::SpatialTree(Rows<const T> points, const T* births, const math::Ruler<T>& ruler,
-                            int lanes, Workers workers)
-    : SpatialTree(Cuts<T>(points, lanes, workers), births, ruler, workers) {}
+SpatialTree<T>::SpatialTree(Rows<const T> points, const Sketch<T>& sketch, const T* births,
+                            const math::Ruler<T>& ruler, int lanes, Workers workers)
+    : SpatialTree(Cuts<T>(sketch.rows.data == nullptr ? points : sketch.rows, lanes, workers),
+                  points, sketch, births, ruler, workers) {}
 
 template <class T>
 SpatialTree<T>::~SpatialTree() = default;
 
 template <class T>
-SpatialTree<T>::SpatialTree(const Cuts<T>& cuts, const T* births, const math::Ruler<T>& ruler,
-                            Workers workers)
-    : points_(cuts.points()),
+SpatialTree<T>::SpatialTree(const Cuts<T>& cuts, Rows<const T> points, const Sketch<T>& sketch,
+                            const T* births, const math::Ruler<T>& ruler, Workers workers)
+    : points_(points),
+      sketch_(sketch),
       ruler_(ruler),
+      held_(cuts.points()),
+      scale_(is_sketched() ? 1 : ruler.scale),
       nodes_(2 * cuts.count() + 1),
       vertices_(cuts.places()),
       births_(cuts.places()),
-      panels_(cuts.places() * points_.width),
-      boxes_((2 * cuts.count() + 1) * 2 * points_.width) {
+      panels_(cuts.places() * held_.width),
+      boxes_((2 * cuts.count() + 1) * 2 * held_.width) {
   link(cuts);
   constexpr int kRun = 32;
   workers.for_each(math::divide_up(node_count_, kRun), [&](int64_t task, int) {
@@ -61,7 +65,7 @@ void SpatialTree<T>::link(const Cuts<T>& cuts) {
     }
     const auto& cut = cuts[part.cut];
     node.axis = cut.axis;
-    node.pivot = cut.pivot * ruler_.scale;
+    node.pivot = cut.pivot * scale_;
     stack[height++] = {cut.middle, part.end, cut.parts[1], &node.second};
     stack[height++] = {part.begin, cut.middle, cut.parts[0], &unused};
   }
@@ -70,8 +74,8 @@ void SpatialTree<T>::link(const Cuts<T>& cuts) {
 template <class T>
 void SpatialTree<T>::fill_leaf(int index, const T* births, int lanes) {
   Node& leaf = nodes_[index];
-  const int64_t channels = points_.width;
-  const T scale = ruler_.scale;
+  const int64_t channels = held_.width;
+  const T scale = scale_;
   T* const low = &boxes_[2 * channels * index];
   T* const high = low + channels;
   std::fill_n(low, channels, math::kInfinity<T>);
@@ -84,7 +88,7 @@ void SpatialTree<T>::fill_leaf(int index, const T* births, int lanes) {
       const T birth = births_[first + lane] = births == nullptr ? 0 : births[vertex];
       leaf.least_vertex = std::min(leaf.least_vertex, vertex);
       leaf.least_birth = std::min(leaf.least_birth, birth);
-      const T* const point = points_[vertex];
+      const T* const point = held_[vertex];
       T* const column = &panels_[first * channels + lane];
 #pragma GCC unroll 1
       for (int64_t c = 0; c < channels; ++c) {
@@ -103,7 +107,7 @@ void SpatialTree<T>::join_children(int index) {
   const Node& second = nodes_[node.second];
   node.least_vertex = std::min(first.least_vertex, second.least_vertex);
   node.least_birth = std::min(first.least_birth, second.least_birth);
-  const int64_t channels = points_.width;
+  const int64_t channels = held_.width;
   T* const own = &boxes_[2 * channels * index];
   const T* const a = box(index + 1);
   const T* const b = box(node.second);

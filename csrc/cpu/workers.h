@@ -44,7 +44,8 @@ class Workers {
   template <class Body>
   void for_each_job(int64_t jobs, int64_t nanoseconds, const Body& body) const {
     const Workers all = worth(jobs * nanoseconds);
-    if (nanoseconds < kWorthSharing || (jobs >= count_ && nanoseconds < kPatience)) {
+    // Within a job, threads meet many times and pass memory between their caches.
+    if (nanoseconds < 4 * kWorthSharing || (jobs >= count_ && nanoseconds < kPatience)) {
       all.for_each(jobs, [&](int64_t job, int) { body(job, Workers(1)); });
     } else {
       for (int64_t job = 0; job < jobs; ++job) body(job, all);

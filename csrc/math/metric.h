@@ -50,6 +50,13 @@ struct Ruler {
     return is_manhattan() ? sum * unit : sum * unit * (unit / 2);
   }
 
+  /// The inverse of `length`, but for a few roundings.
+  template <class V>
+  TOPOREG_INLINE V sum(V length) const {
+    if (metric == Metric::kEuclidean) return (length * scale) * (length * scale);
+    return is_manhattan() ? length * scale : length * scale * (scale * 2);
+  }
+
   /// For a `length` by which the loss has `slope`. A zero length has no gradient, and one that is
   /// not finite has no finite one.
   template <class V>

@@ -38,14 +38,15 @@ Tensor distances_backward_outputs(const Tensor& by_distances, const Tensor& dist
                                   const Tensor& queries, const Tensor& samples, int64_t metric,
                                   int64_t side);
 
-/// One value per query.
-Tensor dtm_outputs(const Tensor& queries, const Tensor& samples,
-                   const OptionalTensor& query_lengths, const OptionalTensor& lengths,
-                   int64_t metric, double mass, double power);
+/// One value per query, and `DtmProblem::notes` (empty unless asked for).
+std::tuple<Tensor, Tensor> dtm_outputs(const Tensor& queries, const Tensor& samples,
+                                       const OptionalTensor& query_lengths,
+                                       const OptionalTensor& lengths, int64_t metric, double mass,
+                                       double power, bool with_notes);
 
 /// Zeros for the gradients of the queries and the samples.
-std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& by_values, const Tensor& queries,
-                                                const Tensor& samples,
+std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& by_values, const Tensor& notes,
+                                                const Tensor& queries, const Tensor& samples,
                                                 const OptionalTensor& query_lengths,
                                                 const OptionalTensor& lengths, int64_t metric,
                                                 double mass, double power);

@@ -15,26 +15,27 @@ namespace {
 struct DtmFunction : torch::autograd::Function<DtmFunction> {
   static Tensor forward(AutogradContext* context, const Tensor& queries, const Tensor& samples,
                         const OptionalTensor& query_lengths, const OptionalTensor& lengths,
-                        int64_t metric, double mass, double power) {
+                        int64_t metric, double mass, double power, bool with_notes) {
+    auto [values, notes] = call_backend<dtm_outputs>(
+        "toporeg::_dtm", queries, samples, query_lengths, lengths, metric, mass, power, with_notes);
     context->save_for_backward(
-        {queries, samples, query_lengths.value_or(Tensor()), lengths.value_or(Tensor())});
+        {queries, samples, query_lengths.value_or(Tensor()), lengths.value_or(Tensor()), notes});
     context->saved_data["metric"] = metric;
     context->saved_data["mass"] = mass;
     context->saved_data["power"] = power;
-    return call_backend<dtm_outputs>("toporeg::_dtm", queries, samples, query_lengths, lengths,
-                                     metric, mass, power);
+    return values;
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
     const variable_list saved = context->get_saved_variables();
     auto [by_queries, by_samples] = call_backend<dtm_backward_outputs>(
-        "toporeg::_dtm_backward", by_outputs[0], saved[0], saved[1], if_defined(saved[2]),
+        "toporeg::_dtm_backward", by_outputs[0], saved[4], saved[0], saved[1], if_defined(saved[2]),
         if_defined(saved[3]), context->saved_data["metric"].toInt(),
         context->saved_data["mass"].toDouble(), context->saved_data["power"].toDouble());
     const variable_list sources{by_outputs[0], saved[0], saved[1]};
     variable_list by_inputs{first_order_only(by_queries, sources),
                             first_order_only(by_samples, sources)};
-    by_inputs.resize(7);
+    by_inputs.resize(8);
     return by_inputs;
   }
 };
@@ -55,8 +56,10 @@ Tensor dtm_among(const Tensor& queries, const char* name, const Tensor& samples,
                     " must have at least one row, but got shape ", samples.sym_sizes());
   const auto [from, to] =
       prepare_pair("queries", is_one_cloud ? among : asked, name, among, options.metric);
+  const bool with_notes =
+      at::GradMode::is_enabled() && (queries.requires_grad() || samples.requires_grad());
   return DtmFunction::apply(from.points, to.points, from.lengths, to.lengths,
-                            static_cast<int64_t>(options.metric), mass, options.power);
+                            static_cast<int64_t>(options.metric), mass, options.power, with_notes);
 }
 
 Tensor dtm_op(const Tensor& queries, const Tensor& samples, double mass, double power,
@@ -67,18 +70,19 @@ Tensor dtm_op(const Tensor& queries, const Tensor& samples, double mass, double 
 
 }  // namespace
 
-Tensor dtm_outputs(const Tensor& queries, const Tensor& /*samples*/,
-                   const OptionalTensor& /*query_lengths*/, const OptionalTensor& /*lengths*/,
-                   int64_t /*metric*/, double /*mass*/, double /*power*/) {
-  return at::empty_symint(leading_shape(queries, 1), queries.options());
+std::tuple<Tensor, Tensor> dtm_outputs(const Tensor& queries, const Tensor& /*samples*/,
+                                       const OptionalTensor& /*query_lengths*/,
+                                       const OptionalTensor& /*lengths*/, int64_t /*metric*/,
+                                       double /*mass*/, double /*power*/, bool with_notes) {
+  const c10::SymInt bytes = with_notes ? queries.sym_numel() * queries.element_size() : 0;
+  return {at::empty_symint(leading_shape(queries, 1), queries.options()),
+          at::empty_symint({bytes}, queries.options().dtype(at::kByte))};
 }
 
-std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& /*by_values*/, const Tensor& queries,
-                                                const Tensor& samples,
-                                                const OptionalTensor& /*query_lengths*/,
-                                                const OptionalTensor& /*lengths*/,
-                                                int64_t /*metric*/, double /*mass*/,
-                                                double /*power*/) {
+std::tuple<Tensor, Tensor> dtm_backward_outputs(
+    const Tensor& /*by_values*/, const Tensor& /*notes*/, const Tensor& queries,
+    const Tensor& samples, const OptionalTensor& /*query_lengths*/,
+    const OptionalTensor& /*lengths*/, int64_t /*metric*/, double /*mass*/, double /*power*/) {
   return {at::zeros_symint(queries.sym_sizes(), queries.options()),
           at::zeros_symint(samples.sym_sizes(), samples.options())};
 }
@@ -95,11 +99,12 @@ TORCH_LIBRARY_FRAGMENT(toporeg, library) {
       separation_weights, tags);
   library.def(
       "_dtm(Tensor queries, Tensor samples, Tensor? query_lengths, Tensor? lengths, int metric, "
-      "float mass, float power) -> Tensor",
+      "float mass, float power, bool with_notes) -> (Tensor, Tensor)",
       tags);
   library.def(
-      "_dtm_backward(Tensor by_values, Tensor queries, Tensor samples, Tensor? query_lengths, "
-      "Tensor? lengths, int metric, float mass, float power) -> (Tensor, Tensor)",
+      "_dtm_backward(Tensor by_values, Tensor notes, Tensor queries, Tensor samples, "
+      "Tensor? query_lengths, Tensor? lengths, int metric, float mass, float power) "
+      "-> (Tensor, Tensor)",
       tags);
   library.impl("_dtm", c10::DispatchKey::Meta, dtm_outputs);
   library.impl("_dtm_backward", c10::DispatchKey::Meta, dtm_backward_outputs);

@@ -2,10 +2,11 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/linalg_vector_norm.h>
-#include <toporeg/diagram.h>
+#include <ATen/ops/mse_loss.h>
 #include <toporeg/losses.h>
 #include <torch/library.h>
 
+#include "math/filtration.h"
 #include "ops/autograd.h"
 #include "ops/checks.h"
 #include "ops/clouds.h"
@@ -29,8 +30,12 @@ Tensor edge_lengths(const Tensor& points, const std::vector<Tensor>& ends) {
 
 /// The spanning trees of both, as `edge_lengths` takes them. A loop stands in for "no edge".
 std::vector<Tensor> tree_edges(const Tensor& x, const Tensor& z) {
-  Tensor ends =
-      at::cat({rips_pd0(x.detach()).killers, rips_pd0(z.detach()).killers}, -2).clamp_min(0);
+  const auto killers = [](const Tensor& points) {
+    return std::get<1>(call_backend<rips_outputs>(
+        "toporeg::_rips", points, OptionalTensor(), OptionalTensor(),
+        static_cast<int64_t>(Metric::kEuclidean), static_cast<int64_t>(math::Filtration::kPlain)));
+  };
+  Tensor ends = at::cat({killers(x), killers(z)}, -2).clamp_min(0);
   if (z.dim() > 2) {
     ends = ends.flatten(0, -3);
     ends =
@@ -91,7 +96,10 @@ at::Tensor signature_loss(const at::Tensor& x, const at::Tensor& z) {
   ops::check_same_device("x", x, "z", z);
   const at::Tensor inputs = ops::CloudBatch::of("x", x.flatten(axes), Metric::kEuclidean).points;
   const std::vector<at::Tensor> ends = ops::tree_edges(inputs, codes);
-  return ops::edge_lengths(inputs, ends).sub(ops::edge_lengths(codes, ends)).square().sum().div(2);
+  const at::ScalarType type = at::promoteTypes(inputs.scalar_type(), codes.scalar_type());
+  return at::mse_loss(ops::edge_lengths(codes, ends).to(type),
+                      ops::edge_lengths(inputs, ends).to(type), at::Reduction::Sum)
+      .div(2);
 }
 
 }  // namespace toporeg

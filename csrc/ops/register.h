@@ -101,30 +101,34 @@ class Backend {
     return gradient;
   }
 
-  static Tensor dtm(const Tensor& queries, const Tensor& samples,
-                    const OptionalTensor& query_lengths, const OptionalTensor& lengths,
-                    int64_t metric, double mass, double power) {
-    Tensor values = dtm_outputs(queries, samples, query_lengths, lengths, metric, mass, power);
+  static std::tuple<Tensor, Tensor> dtm(const Tensor& queries, const Tensor& samples,
+                                        const OptionalTensor& query_lengths,
+                                        const OptionalTensor& lengths, int64_t metric, double mass,
+                                        double power, bool with_notes) {
+    std::tuple<Tensor, Tensor> outputs =
+        dtm_outputs(queries, samples, query_lengths, lengths, metric, mass, power, with_notes);
     with_kernels(queries, [&]<class T>(Kernels<T>&& kernels) {
       const DensePairs<T> pairs(queries, samples, query_lengths, lengths);
-      kernels.dtm(DtmProblem<T>{pairs.view(metric), mass, static_cast<T>(power)},
-                  values.data_ptr<T>());
+      kernels.dtm(DtmProblem<T>{pairs.view(metric), mass, static_cast<T>(power),
+                                std::get<1>(outputs).data_ptr()},
+                  std::get<0>(outputs).data_ptr<T>());
     });
-    return values;
+    return outputs;
   }
 
-  static std::tuple<Tensor, Tensor> dtm_backward(const Tensor& by_values, const Tensor& queries,
-                                                 const Tensor& samples,
+  static std::tuple<Tensor, Tensor> dtm_backward(const Tensor& by_values, const Tensor& notes,
+                                                 const Tensor& queries, const Tensor& samples,
                                                  const OptionalTensor& query_lengths,
                                                  const OptionalTensor& lengths, int64_t metric,
                                                  double mass, double power) {
     std::tuple<Tensor, Tensor> outputs = dtm_backward_outputs(
-        by_values, queries, samples, query_lengths, lengths, metric, mass, power);
+        by_values, notes, queries, samples, query_lengths, lengths, metric, mass, power);
     with_kernels(queries, [&]<class T>(Kernels<T>&& kernels) {
       const DensePairs<T> pairs(queries, samples, query_lengths, lengths);
-      kernels.dtm_backward(DtmProblem<T>{pairs.view(metric), mass, static_cast<T>(power)},
-                           Dense<T>(by_values).data(), std::get<0>(outputs).data_ptr<T>(),
-                           std::get<1>(outputs).data_ptr<T>());
+      kernels.dtm_backward(
+          DtmProblem<T>{pairs.view(metric), mass, static_cast<T>(power), notes.data_ptr()},
+          Dense<T>(by_values).data(), std::get<0>(outputs).data_ptr<T>(),
+          std::get<1>(outputs).data_ptr<T>());
     });
     return outputs;
   }

@@ -84,7 +84,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> rips_op(const Tensor& points,
 }
 
 Tensor lifetimes(const Tensor& births, const Tensor& deaths, const Tensor& finite) {
-  return at::where(finite, deaths.sub(births), 0);
+  return at::where(finite, deaths.sub(births), at::zeros({}, deaths.options()));
 }
 
 Tensor intervals(const Tensor& births, const Tensor& deaths) {

@@ -1,4 +1,5 @@
 // What Python needs besides torch.ops.toporeg, which loading this module registers.
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <toporeg/interrupt.h>
 #include <toporeg/sampler.h>
 #include <torch/csrc/Exceptions.h>
@@ -16,6 +17,16 @@ at::Tensor loss_alone(const at::Tensor& features, const at::Tensor& labels,
   return std::get<0>(toporeg::ops::separation_op(features, labels, numbers, class_channels,
                                                  channels, sub_batch_size, ignore_index, balance,
                                                  both_orders, reduction));
+}
+
+/// Defines the op `name` without torch.ops, whose argument parsing is a tenth of a small call.
+template <class Result, class... Arguments>
+void define_op(pybind11::module& module, const std::string& name) {
+  const auto op = c10::Dispatcher::singleton()
+                      .findSchemaOrThrow(("toporeg::" + name).c_str(), "")
+                      .typed<Result(Arguments...)>();
+  module.def(name.c_str(), torch::wrap_pybind_function_no_gil(
+                               [op](Arguments... arguments) { return op.call(arguments...); }));
 }
 
 /// Python runs signal handlers only there, and other threads may not take the GIL at exit.
@@ -37,6 +48,14 @@ PYBIND11_MODULE(_C, module) {
   toporeg::set_interrupt_check(run_signal_handlers);
 
   module.def("separation_loss", torch::wrap_pybind_function_no_gil(&loss_alone));
+
+  using at::Tensor;
+  using Given = const Tensor&;
+  using Optional = const std::optional<Tensor>&;
+  define_op<Tensor, Given, Optional, std::string_view>(module, "pairwise_distances");
+  define_op<std::tuple<Tensor, Tensor, Tensor, Tensor>, Given, Optional, double, Optional,
+            std::string_view>(module, "rips_pd0");
+  define_op<Tensor, Given, Given, Given>(module, "lifetimes");
 
   using toporeg::SubBatchSampler;
   pybind11::class_<SubBatchSampler>(module, "SubBatchSampler")

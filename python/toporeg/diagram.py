@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from torch import Tensor
 
 from toporeg._clouds import Lengths, Metric, as_lengths
-from toporeg._native import ops
+from toporeg._native import ops, ops_for
 
 
 class Diagram(NamedTuple):
@@ -26,7 +26,7 @@ class Diagram(NamedTuple):
     @property
     def lifetimes(self) -> Tensor:
         """Death minus birth where `finite`, and zero elsewhere."""
-        lifetimes: Tensor = ops.lifetimes.default(self.births, self.deaths, self.finite)
+        lifetimes: Tensor = ops_for(self.deaths).lifetimes(self.births, self.deaths, self.finite)
         return lifetimes
 
     def intervals(self) -> Any:
@@ -48,7 +48,7 @@ def rips_pd0(
         lengths: Each cloud's true size in a padded batch.
         metric: With "precomputed", `points` are matrices of distances, `[..., n, n]`.
     """
-    return Diagram(*ops.rips_pd0.default(points, None, 1.0, as_lengths(lengths), metric))
+    return Diagram(*ops_for(points).rips_pd0(points, None, 1.0, as_lengths(lengths), metric))
 
 
 def weighted_rips_pd0(
@@ -67,4 +67,4 @@ def weighted_rips_pd0(
     """
     if weights is None:
         raise TypeError("weights must be a tensor, but got None; for no weights, use rips_pd0")
-    return Diagram(*ops.rips_pd0.default(points, weights, p, as_lengths(lengths), metric))
+    return Diagram(*ops_for(points).rips_pd0(points, weights, p, as_lengths(lengths), metric))

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from toporeg._clouds import Lengths, Metric, as_lengths
-from toporeg._native import ops
+from toporeg._native import ops, ops_for
 
 
 def pairwise_distances(
@@ -13,7 +13,7 @@ def pairwise_distances(
 
     Near duplicates keep their digits, and a zero distance has zero gradient.
     """
-    distances: Tensor = ops.pairwise_distances.default(a, b, metric)
+    distances: Tensor = ops_for(a).pairwise_distances(a, b, metric)
     return distances
 
 

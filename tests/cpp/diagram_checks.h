@@ -81,6 +81,7 @@ void check_rips(auto&& kernels, const RipsCase& spec) {
   expect_near(gradient_by(kernels), gradient_by(plainest_cpu<T>()), kTolerance<T>);
 }
 
+/// With as many queries as samples, they are the same points.
 struct PairCase {
   int64_t queries;
   int64_t samples;
@@ -103,7 +104,9 @@ void check_dtm(auto&& kernels, const PairCase& spec, double mass, T power) {
   SCOPED_TRACE(testing::Message() << "mass " << mass << ", power " << power);
   const PaddedClouds<T> queries(spec.queries, spec.channels, spec.channels < 3, 1);
   const PaddedClouds<T> samples(spec.samples, spec.channels, spec.channels < 3, 2);
-  const DtmProblem<T> problem{{queries.view(), samples.view(), spec.metric}, mass, power};
+  std::vector<T> notes(queries.values.size());
+  const Clouds<T> among = (spec.queries == spec.samples ? queries : samples).view();
+  const DtmProblem<T> problem{{queries.view(), among, spec.metric}, mass, power, notes.data()};
   PairResults<T> found(problem, 1);
   PairResults<double> wanted(problem, 1);
   const std::vector<T> by_values = random_values<T>(std::ssize(found.values), false, 3);
@@ -116,7 +119,6 @@ void check_dtm(auto&& kernels, const PairCase& spec, double mass, T power) {
   expect_same_results(found, wanted, spec);
 }
 
-/// With as many queries as samples, they are the same points.
 template <class T>
 void check_distances(auto&& kernels, const PairCase& spec) {
   const bool is_one_cloud = spec.queries == spec.samples;

@@ -13,7 +13,7 @@ def random_batch(sizes, width, device="cpu", dtype=torch.float64):
 
 
 METRICS = ["euclidean", "manhattan", "cosine"]
-KINDS = ["normal", "tied", "duplicated", "clustered", "badly scaled"]
+KINDS = ["normal", "tied", "duplicated", "clustered", "badly scaled", "flat"]
 
 
 def awkward_points(kind, count, width):
@@ -24,6 +24,8 @@ def awkward_points(kind, count, width):
         return points[torch.randint(count // 4 + 1, (count,))]
     if kind == "clustered":
         return 1e-3 * points + 100 * points[torch.randint(min(count, 7), (count,))]
+    if kind == "flat":  # As real features are, and so far from zero that products lose digits.
+        return points * 0.8 ** torch.arange(width) @ torch.randn(width, width).double() + 30
     if kind == "badly scaled":
         return points * 10 ** torch.randint(-9, 10, (count, 1)).double()
     return points

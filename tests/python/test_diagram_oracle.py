@@ -67,7 +67,7 @@ def test_weighted_and_dtm_intervals_are_gudhis(shape, kind):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("shape", [(50, 4), (3000, 2), (3000, 6), (3100, 40)])
+@pytest.mark.parametrize("shape", [(50, 4), (3000, 2), (3000, 6), (3000, 100)])
 def test_deaths_are_scipys_single_linkage(shape, kind, metric):
     from scipy.cluster.hierarchy import linkage
 
@@ -79,7 +79,7 @@ def test_deaths_are_scipys_single_linkage(shape, kind, metric):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("shape", [(200, 100), (6000, 3), (4500, 32)])
+@pytest.mark.parametrize("shape", [(200, 100), (6000, 3), (4200, 96)])
 def test_float32_is_float64_rounded(shape, kind):
     points = awkward_points(kind, *shape).float()
     found, wanted = (rips_pd0(x).deaths.sort().values.double() for x in (points, points.double()))

@@ -13,7 +13,7 @@ from support import (
     scipy_distances,
     value_and_gradient,
 )
-from toporeg import dtm
+from toporeg import dtm, pairwise_distances
 
 
 def by_sorting(queries, samples, mass, power, metric):
@@ -54,6 +54,15 @@ def test_values_and_gradients_follow_the_formula(width, mass, power, metric, dev
     assert_near(*results)
     slopes = torch.randn_like(results[0])
     assert_near(*(torch.autograd.grad(result, inputs, slopes) for result in results))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("others", [0, 700])
+def test_many_wide_points_in_float32(kind, others):
+    points = awkward_points(kind, 2500 + others, 128).float()
+    samples, queries = points[:2500], points[2500:] if others else points
+    nearest = pairwise_distances(queries, samples).topk(10, largest=False).values.double()
+    assert_relative(dtm(queries, samples, 0.004), nearest.square().mean(1).sqrt().float(), 1e-6)
 
 
 @pytest.mark.parametrize("mass", [0.0101, 0.6])

@@ -22,12 +22,9 @@ except KeyboardInterrupt:
 """
 
 BACKWARD = """
-ones = torch.ones(len(x))
-def work():
-    torch.ops.toporeg._dtm_backward(ones, x.detach(), x.detach(), None, None, 0, 0.001, 2.0)
 class Slow(torch.autograd.Function):
     forward = staticmethod(lambda context, x: x.sum())
-    backward = staticmethod(lambda context, slope: work())
+    backward = staticmethod(lambda context, slope: toporeg.dtm(x, x, 0.001))
 """
 
 

@@ -1,6 +1,7 @@
 // The balls around queries that hold their nearest samples, and their distances to measure.
 #pragma once
 
+#include "cpu/simd/distances.h"
 #include "cpu/simd/packet.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {
@@ -12,13 +13,15 @@ class SamplePool {
  public:
   using V = Vec<T>;
 
-  explicit SamplePool(const BallSearch<T>& search)
+  /// `ruler` turns the sums that it is given into lengths.
+  SamplePool(const BallSearch<T>& search, const math::Ruler<T>& ruler)
       : search_(search),
+        ruler_(ruler),
         rows_(search.tree.points().count + 1),
         samples_(search.tree.points().count + 1) {}
 
-  /// Takes the entries of `search.order` from `first` on. A lane without a query wants nothing.
-  void reset(size_t first) {
+  /// Takes the queries' places from `first` on. A lane without a query wants nothing.
+  void reset(int first) {
     first_ = first;
     for (int lane = 0; lane < kLanes<T>; ++lane) bar_[lane] = query(lane) < 0 ? -1 : kInfinity<T>;
     count_ = 0;
@@ -27,18 +30,15 @@ class SamplePool {
 
   TOPOREG_INLINE unsigned wants(int /*node*/, V sums) const { return lane_bits(sums < bar_); }
 
-  TOPOREG_INLINE void take(int /*node*/, int place, int count, const V* block) {
-    V least = block[0];
-#pragma GCC unroll 16
-    for (int j = 1; j < kLanes<T>; ++j) least = lesser(least, block[j]);
-    if (lane_bits(least < bar_) == 0) return;
-    const int* const vertices = search_.tree.vertices() + place;
+  template <class Place>
+  TOPOREG_INLINE void take(Place place, int count, const V* block) {
+    const int* const vertices = search_.tree.vertices();
     const V bar = bar_;
     int64_t kept = count_;
 #pragma GCC unroll 16
     for (int j = 0; j < kLanes<T>; ++j) {
       rows_[kept] = block[j];
-      samples_[kept] = vertices[j];
+      samples_[kept] = vertices[place(j)];
       kept += (j < count) & (lane_bits(block[j] < bar) != 0);
     }
     count_ = static_cast<int>(kept);
@@ -47,8 +47,7 @@ class SamplePool {
 
   /// Once the search is over.
   void write() {
-    if (lane_bits(bar_ >= 0) == 0) return;
-    const math::Ruler<T> ruler = search_.tree.ruler();
+    const math::Ruler<T> ruler = ruler_;
     const V radius = ruler.length(shrink());
     V* const rows = rows_.data();
     for (int i = 0; i < count_; ++i) rows[i] = ruler.length(rows[i]);
@@ -63,9 +62,7 @@ class SamplePool {
   }
 
  private:
-  int query(int lane) const {
-    return first_ + lane < search_.order.size() ? search_.order[first_ + lane] : -1;
-  }
+  int query(int lane) const { return search_.queries.vertices()[first_ + lane]; }
 
   /// Returns the sums at the balls' rims.
   V shrink() {
@@ -82,18 +79,20 @@ class SamplePool {
       kept += lane_bits(row <= bar) != 0;
     }
     count_ = static_cast<int>(kept);
-    full_ = 2 * count_;
+    // A pool that holds much of the cloud will hold most of it in the end, whatever is dropped.
+    full_ = int64_t{4} * count_ < search_.tree.points().count ? 2 * count_ : math::kLargest<int>;
     return rim;
   }
 
   /// Those inside the ball come first, and then those of lowest index on its rim.
   void list_neighbours(int lane, const math::Ball<T>& ball) const {
     const math::Neighbours<T>& k = search_.k;
-    Neighbour<T>* const list = search_.neighbours[static_cast<int64_t>(first_) + lane];
+    Neighbour<T>* const list =
+        search_.neighbours[search_.by_row ? query(lane) : first_ + lane - search_.begin];
     const auto length = [&](int64_t i) { return scalars(rows_.data())[i * kLanes<T> + lane]; };
-    int inside = 0;
+    int inside = 0;  // Until the end, a neighbour's strength is its distance.
     for (int i = 0; i < count_; ++i) {
-      list[inside] = {samples_[i], length(i), 1};
+      list[inside] = {samples_[i], length(i)};
       inside += length(i) < ball.radius;
     }
     int listed = inside;
@@ -103,36 +102,81 @@ class SamplePool {
       for (; rank > inside && list[rank - 1].sample > samples_[i]; --rank) {
         if (rank < k.touched) list[rank] = list[rank - 1];
       }
-      if (rank < k.touched) list[rank] = {samples_[i], ball.radius, 1};
+      if (rank < k.touched) list[rank] = {samples_[i], ball.radius};
       listed = lesser(listed + 1, k.touched);
     }
-    for (int rank = 0; rank < k.touched; ++rank) {
-      list[rank].slope = math::neighbour_slope(list[rank].length, ball.dtm, k.count, search_.power);
+    const math::Ruler<T> ruler = search_.ruler_for_pulls;
+    const T count = k.count;
+    const T power = search_.power;
+    for (Neighbour<T>* next = list; next != list + k.touched; ++next) {
+      const T slope = math::neighbour_slope(next->strength, ball.dtm, count, power);
+      next->strength = ruler.strength(slope, next->strength);
     }
-    list[k.touched - 1].slope *= k.count - static_cast<T>(k.touched - 1);
+    list[k.touched - 1].strength *= count - static_cast<T>(k.touched - 1);
   }
 
   V bar_{};  // Sums from here on are of no use.
   const BallSearch<T>& search_;
+  math::Ruler<T> ruler_;
   Buffer<V> rows_;
   Buffer<int> samples_;
-  size_t first_ = 0;
+  int first_ = 0;
   int count_ = 0;
   int full_ = 0;
 };
 
+/// For all points of one cloud, whose symmetry halves the work.
+template <class T>
+void find_balls_in_matrix(const BallSearch<T>& search, Workers workers) {
+  using V = Vec<T>;
+  const SpatialTree<T>& tree = search.tree;
+  const int slots = tree.places() / kLanes<T>;
+  // `measure_blocks` only reads the panels.
+  const Points<V> points{{reinterpret_cast<V*>(const_cast<T*>(tree.panel(0))), tree.channels()},
+                         tree.places(),
+                         tree.channels()};
+  const int64_t stride = tree.places() + 1;
+  const Buffer<V> memory(slots * stride);
+  const Matrix<V> columns{memory.data(), stride};
+  measure_blocks(points, points, tree.ruler(), workers, [&](int slot, int other, V* block) {
+    for (int j = 0; j < kLanes<T>; ++j) columns[slot][other * kLanes<T> + j] = block[j];
+    transpose<kLanes<T>>(block);
+    for (int j = 0; j < kLanes<T>; ++j) columns[other][slot * kLanes<T> + j] = block[j];
+  });
+  const Buffer<SamplePool<T>> pools(workers.count(), search,
+                                    math::Ruler<T>{Metric::kManhattan, 1, 1});
+  workers.for_each(slots, [&](int64_t slot, int worker) {
+    SamplePool<T>& pool = pools[worker];
+    pool.reset(static_cast<int>(slot) * kLanes<T>);
+    for (int step = 0; step < slots; ++step) {  // From its own slot on, which tends to be near.
+      const int place =
+          static_cast<int>(slot + step - (slot + step < slots ? 0 : slots)) * kLanes<T>;
+      int count = kLanes<T>;
+      while (tree.vertices()[place + count - 1] == SpatialTree<T>::kPadding) --count;
+      pool.take([place](int j) { return place + j; }, count, columns[slot] + place);
+    }
+    pool.write();
+  });
+}
+
 template <class T>
 void find_balls(const BallSearch<T>& search, Workers workers) {
-  const int capacity = Packet<T>::capacity(search.tree);
-  const int slots = capacity / kLanes<T>;
-  const auto queries = static_cast<int64_t>(search.order.size());
-  const Buffer<Packet<T>> packets(workers.count(), search.tree);
-  const Buffer<SamplePool<T>> all_pools(int64_t{workers.count()} * slots, search);
+  const SpatialTree<T>& tree = search.tree;
+  const int queries = search.end - search.begin;
+  if (&search.queries == &tree && queries == tree.places() && !tree.is_sketched() &&
+      tree.points().count <= lesser<int64_t>(int64_t{32} * tree.channels(), kMaxDenseSize<T>)) {
+    find_balls_in_matrix(search, workers);
+    return;
+  }
+  const int capacity = Packet<T>::capacity(tree);
+  const int slots = lesser(capacity, queries) / kLanes<T>;
+  const Buffer<Packet<T>> packets(workers.count(), tree);
+  const Buffer<SamplePool<T>> all_pools(int64_t{workers.count()} * slots, search, tree.ruler());
   workers.for_each(divide_up(queries, capacity), [&](int64_t task, int worker) {
-    const int64_t first = task * capacity;
+    const int first = search.begin + static_cast<int>(task) * capacity;
     Packet<T>& packet = packets[worker];
-    packet.load(static_cast<int>(lesser<int64_t>(capacity, queries - first)),
-                [&](int i) { return search.queries[greater(search.order[first + i], 0)]; });
+    packet.load(search.queries, lesser(capacity, search.end - first),
+                [first](int i) { return first + i; });
     SamplePool<T>* const pools = &all_pools[int64_t{worker} * slots];
     for (int slot = 0; slot < packet.slots(); ++slot) pools[slot].reset(first + slot * kLanes<T>);
     packet.search(pools);

@@ -54,7 +54,7 @@ TOPOREG_INLINE void load_block(Rows<const T> matrix, int64_t top, int64_t left, 
 template <class T>
 void distances(Rows<const T> queries, Rows<const T> samples, const math::Ruler<T>& ruler,
                T* distances, Workers workers) {
-  const bool symmetric = queries.data == samples.data && queries.count == samples.count;
+  const bool symmetric = queries == samples;
   const ScaledPoints<T> down(queries, ruler.scale);
   const ScaledPoints<T> across({samples.data, symmetric ? 0 : samples.count, samples.width},
                                ruler.scale);

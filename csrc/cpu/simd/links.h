@@ -20,7 +20,7 @@ class LinkLists {
     ruler_ = search.tree.ruler();
     filtration_ = search.filtration;
     last_ = search.count - 1;
-    Int limits = splat<Int>(~math::kLargest<Int> + 1);
+    Int limits = math::ordinal(splat<V>(-kInfinity<T>));
     births_ = V{};
     components_ = Int{};
     for (int lane = 0; lane < kLanes<T>; ++lane) {
@@ -32,6 +32,7 @@ class LinkLists {
           math::ordinal(search.limits == nullptr ? kInfinity<T> : search.limits[first + lane]);
     }
     for (int rank = 0; rank <= last_; ++rank) list_[rank] = {limits, splat<Int>(kNone)};
+    set_bars();
   }
 
   /// Negative for padding, and past the end.
@@ -42,18 +43,34 @@ class LinkLists {
   }
 
   TOPOREG_INLINE unsigned wants(int index, V sums) const {
+    const Int is_foreign = components_ != search_->node_components[index];
+    if (lane_bits((sums <= high_bar_) & is_foreign) == 0) return 0;
+    if (const unsigned sure = lane_bits((sums < low_bar_) & is_foreign)) return sure;
     const auto& node = tree_->node(index);
     const V floor =
         math::edge_floor(filtration_, births_, splat<V>(node.least_birth), ruler_.length(sums));
     const Entry first{math::ordinal(floor), splat<Int>(node.least_vertex)};
-    return lane_bits(first.before(list_[last_]) & (components_ != search_->node_components[index]));
+    return lane_bits(first.before(list_[last_]) & is_foreign);
   }
 
-  TOPOREG_INLINE void take(int node, int place, int count, const V* block) {
-    V least = block[0];
+  template <class Place>
+  TOPOREG_INLINE void take(Place place, int count, const V* block) {
+    const int* const components = search_->components;
+    const Int worst = list_[last_].ordinal;
+    Int ordinals[kLanes<T>];
+    unsigned rows = 0;
 #pragma GCC unroll 16
-    for (int j = 1; j < kLanes<T>; ++j) least = lesser(least, block[j]);
-    if (wants(node, least) != 0) insert_block(place, count, block);
+    for (int j = 0; j < kLanes<T>; ++j) {
+      const V value = math::edge_value(filtration_, births_, splat<V>(tree_->births()[place(j)]),
+                                       ruler_.length(block[j]));
+      ordinals[j] = components_ == components[place(j)] ? splat<Int>(math::kLargest<Int>)
+                                                        : math::ordinal(value);
+      rows |= static_cast<unsigned>(lane_bits(ordinals[j] > worst) != (1U << kLanes<T>)-1) << j;
+    }
+    for_each_bit(rows & ((1U << count) - 1), [&](int j) __attribute__((always_inline)) {
+      insert({ordinals[j], splat<Int>(tree_->vertices()[place(j)])});
+    });
+    set_bars();
   }
 
   void write() const {
@@ -82,32 +99,32 @@ class LinkLists {
     }
   };
 
-  TOPOREG_INLINE void insert_block(int place, int count, const V* block) {
-    const int* const vertices = tree_->vertices() + place;
-    const int* const components = search_->components + place;
-    const Int worst = list_[last_].ordinal;
-    Int ordinals[kLanes<T>];
-    unsigned rows = 0;
-#pragma GCC unroll 16
-    for (int j = 0; j < kLanes<T>; ++j) {
-      const V value = math::edge_value(filtration_, births_, splat<V>(tree_->births()[place + j]),
-                                       ruler_.length(block[j]));
-      ordinals[j] =
-          components_ == components[j] ? splat<Int>(math::kLargest<Int>) : math::ordinal(value);
-      rows |= unsigned{lane_bits(ordinals[j] > worst) != (1U << kLanes<T>)-1} << j;
+  /// Most nodes are settled by their sums alone, which spares the wait for a square root. Only
+  /// near ties, and weighted edges, need the exact test.
+  TOPOREG_INLINE void set_bars() {
+    constexpr T kSlack = 16 * std::numeric_limits<T>::epsilon();
+    constexpr T kTiny = std::numeric_limits<T>::min();
+    const V worst = math::from_ordinal<V>(list_[last_].ordinal);
+    const bool is_plain = filtration_ == math::Filtration::kPlain;
+    const V bar = ruler_.sum(worst + kTiny);
+    high_bar_ = worst == -kInfinity<T>
+                    ? worst
+                    : (is_plain ? bar * (1 + kSlack) + kTiny : splat<V>(kInfinity<T>));
+    low_bar_ = is_plain ? (worst > 0 ? bar * (1 - kSlack) : V{}) : V{};
+  }
+
+  TOPOREG_INLINE void insert(Entry next) {
+    for (Entry *entry = list_, *last = list_ + last_; entry <= last; ++entry) {
+      const Entry held = *entry;
+      const Int swap = (next.vertex ^ held.vertex) & next.before(held);
+      *entry = {lesser(held.ordinal, next.ordinal), held.vertex ^ swap};
+      next = {greater(held.ordinal, next.ordinal), next.vertex ^ swap};
     }
-    for_each_bit(rows & ((1U << count) - 1), [&](int j) __attribute__((always_inline)) {
-      Entry next{ordinals[j], splat<Int>(vertices[j])};
-      for (Entry *entry = list_, *end = list_ + last_; entry <= end; ++entry) {
-        const Entry held = *entry;
-        const Int swap = (next.vertex ^ held.vertex) & next.before(held);
-        *entry = {lesser(held.ordinal, next.ordinal), held.vertex ^ swap};
-        next = {greater(held.ordinal, next.ordinal), next.vertex ^ swap};
-      }
-    });
   }
 
   Entry list_[LinkSearch<T>::kMaxLinks];
+  V low_bar_;
+  V high_bar_;
   V births_;
   Int components_;
   const LinkSearch<T>* search_;
@@ -127,9 +144,8 @@ void find_links(const LinkSearch<T>& search, Workers workers) {
   workers.for_each(divide_up(queries, capacity), [&](int64_t task, int worker) {
     const int64_t first = task * capacity;
     Packet<T>& packet = packets[worker];
-    packet.load(static_cast<int>(lesser<int64_t>(capacity, queries - first)), [&](int i) {
-      return tree.points()[greater(tree.vertices()[search.places[first + i]], 0)];
-    });
+    packet.load(tree, static_cast<int>(lesser<int64_t>(capacity, queries - first)),
+                [&](int i) { return search.places[first + i]; });
     LinkLists<T> lists[Packet<T>::kMaxSlots];
     for (int slot = 0; slot < packet.slots(); ++slot)
       lists[slot].reset(search, first + slot * kLanes<T>);

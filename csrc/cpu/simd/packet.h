@@ -1,7 +1,7 @@
 // A walk through a `SpatialTree` by several queries at once, one in each lane.
 #pragma once
 
-#include "cpu/simd/points.h"
+#include "cpu/simd/refiner.h"
 
 namespace toporeg::cpu::TOPOREG_ISA {
 
@@ -12,101 +12,144 @@ class Packet {
  public:
   using V = Vec<T>;
   using Node = typename SpatialTree<T>::Node;
-  static constexpr int kMaxSlots = 8;
+  static constexpr int kMaxSlots = Refiner<T>::kMaxSlots;
 
   explicit Packet(const SpatialTree<T>& tree)
       : tree_(tree),
-        channels_(static_cast<int>(tree.points().width)),
-        memory_(int64_t{capacity(tree) / kLanes<T>} * (channels_ | 1)),
-        panels_{memory_.data(), channels_ | 1} {}
+        channels_(tree.channels()),
+        memory_(int64_t{kMaxSlots} * (channels_ | 1)),
+        panels_{memory_.data(), channels_ | 1},
+        refiner_(tree) {}
 
   /// In queries.
   static int capacity(const SpatialTree<T>& tree) {
-    return (tree.points().width < 16 ? 1 : kMaxSlots) * kLanes<T>;
+    return (tree.channels() < 16 ? 1 : kMaxSlots) * kLanes<T>;
   }
 
   int slots() const { return slots_; }
 
-  /// Takes `count` queries, at least one. `row(i)` points at the coordinates of the i-th.
-  template <class Row>
-  TOPOREG_INLINE void load(int count, Row row) {
+  /// Takes `count` queries, at least one: the i-th is at `place(i)` of their own tree.
+  template <class Place>
+  TOPOREG_INLINE void load(const SpatialTree<T>& queries, int count, Place place) {
     slots_ = Spread<T>::slots(count);
-    for (int slot = 0; slot < slots_; ++slot) {
-      const int first = slot * kLanes<T>;
-      V* const panel = panels_[slot];
-      pack_panel<T>(count - first, channels_, [&](int i) { return row(first + i); }, panel);
-      for (int channel = 0; channel < channels_; ++channel) panel[channel] *= tree_.ruler().scale;
+    const auto place_or_last = [&](int i) { return place(lesser(i, count - 1)); };
+    for (int i = 0; i < slots_ * kLanes<T>; ++i) {
+      const unsigned own = place_or_last(i);
+      const T* const from = queries.panel(own - own % kLanes<T>) + own % kLanes<T>;
+      T* const to = scalars(panels_[i / kLanes<T>]) + i % kLanes<T>;
+#pragma GCC unroll 1
+      for (int64_t c = 0; c < int64_t{channels_} * kLanes<T>; c += kLanes<T>) to[c] = from[c];
     }
+    if (tree_.is_sketched()) refiner_.load(queries, slots_, place_or_last);
   }
 
   /// Shows `visitors`, one per slot, the leaves that they want, the nearest first.
   ///
   /// `wants(node, sums)` returns the `lane_bits` of the queries that could gain from a node whose
-  /// points are at least `sums` away. `take(node, place, count, block)` gets the sums to the
-  /// `count` points from `place` on.
+  /// points are at least `sums` away. `take(place, count, block)` gets the sums to `count`
+  /// points, of which the j-th is at `place(j)`; they may be of no use after all.
   template <class Visitor>
-  TOPOREG_INLINE void search(Visitor* visitors) const {
-    if (tree_.ruler().is_manhattan()) {
-      walk<true>(visitors);
+  TOPOREG_INLINE void search(Visitor* visitors) {
+    if (tree_.is_sketched()) {
+      walk<Sums::kSketched, kMaxSlots>(visitors);
+      for (int slot = 0; slot < slots_; ++slot) refiner_.flush(slot, visitors[slot]);
+    } else if (tree_.ruler().is_manhattan()) {
+      walk<Sums::kManhattan, kMaxSlots>(visitors);
+    } else if (slots_ == 1) {
+      walk<Sums::kSquares, 1>(visitors);
     } else {
-      walk<false>(visitors);
+      walk<Sums::kSquares, kMaxSlots>(visitors);
     }
   }
 
  private:
-  template <bool Manhattan, class Visitor>
-  void walk(Visitor* visitors) const {
-    struct Task {
-      int node;
-      unsigned slots;
-    };
-    Task stack[Cuts<T>::kMaxDepth + 2];
-    stack[0] = {0, (1U << slots_) - 1};
-    for (int height = 1; height > 0;) {
-      const Task task = stack[--height];
+  enum class Sums : uint8_t { kSquares, kManhattan, kSketched };
+
+  /// A node that some `slots` wanted when its parent was seen, and their sums to its box.
+  template <int Slots>
+  struct Task {
+    V sums[Slots];
+    int64_t node;
+    unsigned slots;
+  };
+
+  template <Sums Kind, int Slots, class Visitor>
+  void walk(Visitor* visitors) {
+    Task<Slots> stack[Cuts<T>::kMaxDepth + 2];
+    stack[0] = {{}, 0, (1U << slots_) - 1};
+    for (Task<Slots>* end = stack + 1; end != stack;) {
+      Task<Slots>& task = *--end;
+      const auto index = static_cast<int>(task.node);
       unsigned wanting = 0;
       const T* guide = nullptr;  // A query that wants the node, and if possible lies in its box.
-      for_each_bit(task.slots, [&](int slot) __attribute__((always_inline)) {
-        const V sums = box_sums<Manhattan>(panels_[slot], tree_.box(task.node));
-        const unsigned lanes = visitors[slot].wants(task.node, sums);
+      for_each_bit(Slots == 1 ? 1 : task.slots, [&](int slot) __attribute__((always_inline)) {
+        const unsigned lanes = visitors[slot].wants(index, task.sums[slot]);
         if (lanes == 0) return;
-        const unsigned inside = lanes & lane_bits(sums == 0);
+        const unsigned inside = lanes & lane_bits(task.sums[slot] == 0);
         wanting |= 1U << slot;
         guide = scalars(panels_[slot]) + __builtin_ctz(inside != 0 ? inside : lanes);
       });
       if (wanting == 0) continue;
-      const Node& node = tree_.node(task.node);
+      const Node& node = tree_.node(index);
       if (node.second == 0) {
-        visit_leaf<Manhattan>(task.node, wanting, visitors);
+        visit_leaf<Kind>(index, Slots == 1 ? 1 : wanting, visitors);
         continue;
       }
-      const bool first_is_near = guide[int64_t{node.axis} * kLanes<T>] <= node.pivot;
-      stack[height++] = {first_is_near ? node.second : task.node + 1, wanting};
-      stack[height++] = {first_is_near ? task.node + 1 : node.second, wanting};
+      const int second_is_near = guide[int64_t{node.axis} * kLanes<T>] > node.pivot;
+      Task<Slots>& first = end[1 - second_is_near];
+      Task<Slots>& second = end[second_is_near];
+      end += 2;
+      first.node = index + 1;
+      second.node = node.second;
+      first.slots = second.slots = wanting;
+      for_each_bit(Slots == 1 ? 1 : wanting, [&](int slot) __attribute__((always_inline)) {
+        box_sums<Kind>(panels_[slot], {tree_.box(index + 1), tree_.box(node.second)},
+                       {&first.sums[slot], &second.sums[slot]});
+      });
     }
+  }
+
+  template <Sums Kind>
+  TOPOREG_INLINE V bound(V sums) const {
+    if (Kind != Sums::kSketched) return sums;
+    return greater(V{}, sums * tree_.sketch().factor - tree_.sketch().margin);
   }
 
   /// Rounds as `block_sums` does, so it never exceeds the sum to a point in the box.
-  template <bool Manhattan>
-  TOPOREG_INLINE V box_sums(const V* panel, const T* box) const {
-    V sums{};
+  template <Sums Kind>
+  TOPOREG_INLINE void box_sums(const V* panel, const T* const (&boxes)[2],
+                               V* const (&to)[2]) const {
+    V sums[2] = {};
     for (int channel = 0; channel < channels_; ++channel) {
-      const V nearest = lesser(greater(panel[channel], splat<V>(box[channel])),
-                               splat<V>(box[channels_ + channel]));
-      sums += math::channel_term<Manhattan>(panel[channel] - nearest);
+      for (int i = 0; i < 2; ++i) {
+        const V above_low = greater(panel[channel], splat<V>(boxes[i][channel]));
+        const V nearest = lesser(above_low, splat<V>(boxes[i][channels_ + channel]));
+        sums[i] += math::channel_term<Kind == Sums::kManhattan>(panel[channel] - nearest);
+      }
     }
-    return sums;
+    *to[0] = bound<Kind>(sums[0]);
+    *to[1] = bound<Kind>(sums[1]);
   }
 
-  template <bool Manhattan, class Visitor>
-  TOPOREG_INLINE void visit_leaf(int index, unsigned slots, Visitor* visitors) const {
+  template <Sums Kind, class Visitor>
+  TOPOREG_INLINE void visit_leaf(int index, unsigned slots, Visitor* visitors) {
     const Node& leaf = tree_.node(index);
     for (int place = leaf.begin; place < leaf.end; place += kLanes<T>) {
       const auto* const pivots = reinterpret_cast<const V*>(tree_.panel(place));
       for_each_bit(slots, [&](int slot) __attribute__((always_inline)) {
         V block[kLanes<T>];
-        block_sums<Spread<T>, Manhattan>(panels_[slot], pivots, channels_, block);
-        visitors[slot].take(index, place, lesser(kLanes<T>, leaf.end - place), block);
+        block_sums<Spread<T>, Kind == Sums::kManhattan>(panels_[slot], pivots, channels_, block);
+        Visitor& visitor = visitors[slot];
+        if (visitor.wants(index, bound<Kind>(least_row(block))) == 0) return;
+        const int count = lesser(kLanes<T>, leaf.end - place);
+        if constexpr (Kind == Sums::kSketched) {
+          for (int j = 0; j < count; ++j) {
+            refiner_.add(slot, place + j, visitor.wants(index, bound<Kind>(block[j])) != 0,
+                         visitor);
+          }
+        } else {
+          visitor.take([place](int j) { return place + j; }, count, block);
+        }
       });
     }
   }
@@ -116,6 +159,7 @@ class Packet {
   int slots_ = 0;
   Buffer<V> memory_;
   Matrix<V> panels_;
+  Refiner<T> refiner_;
 };
 
 }  // namespace toporeg::cpu::TOPOREG_ISA

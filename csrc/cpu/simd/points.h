@@ -44,6 +44,12 @@ void pack_panel(int rows, int channels, Row row, Vec<T>* panel) {
   }
 }
 
+template <class T, class Row>
+TOPOREG_INLINE void pack_scaled(int rows, int channels, Row row, T scale, Vec<T>* panel) {
+  pack_panel<T>(rows, channels, row, panel);
+  for (int channel = 0; channel < channels; ++channel) panel[channel] *= scale;
+}
+
 /// The inverse of `pack_panel`.
 template <class T, class Row>
 void unpack_panel(int rows, int channels, const Vec<T>* panel, Row row) {
@@ -80,10 +86,9 @@ class ScaledPoints {
                 static_cast<int>(rows.width)} {
     for (int slot = 0; slot < Spread<T>::slots(points_.count); ++slot) {
       const int first = slot * kLanes<T>;
-      V* const panel = points_.panels[slot];
-      pack_panel<T>(
-          points_.count - first, points_.channels, [&](int i) { return rows[first + i]; }, panel);
-      for (int channel = 0; channel < points_.channels; ++channel) panel[channel] *= scale;
+      pack_scaled(
+          points_.count - first, points_.channels, [&](int i) { return rows[first + i]; }, scale,
+          points_.panels[slot]);
     }
   }
 
@@ -117,6 +122,14 @@ TOPOREG_INLINE void block_sums(const math::Ruler<T>& ruler, const Vec<T>* panel,
   } else {
     block_sums<Spread<T>>(panel, pivots, channels, block);
   }
+}
+
+template <class V>
+TOPOREG_INLINE V least_row(const V* block) {
+  V least = block[0];
+#pragma GCC unroll 16
+  for (int j = 1; j < kLanes<V>; ++j) least = lesser(least, block[j]);
+  return least;
 }
 
 /// Stores the block of a symmetric `matrix` whose lanes are `slot` and whose rows are `other`, and

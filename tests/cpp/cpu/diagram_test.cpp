@@ -1,4 +1,5 @@
 #include "cpu/each_set.h"
+#include "cpu/sketch.h"
 #include "cpu/sparse_rips.h"
 #include "diagram_checks.h"
 
@@ -78,10 +79,31 @@ TEST_P(OnClouds, BoruvkaPairsAsPrimDoes) {
   }
 }
 
+/// Mostly in a plane, so that a sketch pays.
+std::vector<float> flat_points(int64_t size, int64_t channels) {
+  const std::vector<float> plane = random_values<float>(2 * size, true, 1);
+  std::vector<float> points = random_values<float>(size * channels, true, 2);
+  for (int64_t i = 0; i < size * channels; ++i) {
+    points[i] =
+        points[i] * static_cast<float>(i % channels < 3) + 4 * plane[i / channels * 2 + i % 2];
+  }
+  return points;
+}
+
+TEST_P(OnClouds, ASketchChangesNoBit) {
+  const std::vector<float> points = flat_points(1300, 96);
+  const Rows<const float> rows{points.data(), 1300, 96};
+  const cpu::Sketcher<float> sketcher(rows, rows, 1, {Metric::kEuclidean, 1, 1},
+                                      set().float32.clouds, cpu::Workers(2));
+  ASSERT_NE(sketcher.of_samples().rows.data, nullptr);
+  compare_algorithms(rows, Metric::kEuclidean, Filtration::kP1);
+}
+
 TEST_P(OnClouds, DtmAgreesWithSorting) {
   for (const PairCase& spec : {PairCase{0, 5, 4, Metric::kEuclidean},
                                {1, 1, 1, Metric::kEuclidean},
                                {70, 300, 2, Metric::kEuclidean},
+                               {110, 110, 9, Metric::kEuclidean},
                                {30, 120, 1, Metric::kManhattan},
                                {21, 37, 140, Metric::kEuclidean},
                                {9, 200, 3, Metric::kCosine}}) {
