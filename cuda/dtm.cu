@@ -1,60 +1,76 @@
 // Distances to measure, a band of queries at a time.
 #include "cuda/band.cuh"
+#include "cuda/teams.cuh"
 #include "math/dtm.h"
 
 namespace toporeg::cuda {
 namespace {
 
-/// A warp takes a query. It writes the value or, backward, replaces the distances with strengths.
 template <class T>
-struct Enclose {
+struct EncloseWork {
   Band<T> band;
   double mass;
   T power;
   T* values;           // Forward only.
   const T* by_values;  // Backward only.
+};
 
-  void launch(const Device& device) const {
-    Measure<T>::launch(band, device);
-    launch_stage<Enclose>(*this, divide_up(band.clouds * band.queries, kMaxWarps), device);
-  }
-
-  __device__ static void run(const Enclose& work, Crew crew) {
+/// A team takes a query. It writes the value or, backward, replaces the distances with strengths.
+template <class Team>
+struct Enclose {
+  template <class T>
+  __device__ static void run(const EncloseWork<T>& work, Crew crew) {
     const Band<T>& band = work.band;
-    crew.by_warp(band.clouds * band.queries, [&](int64_t task) {
+    Team::share(crew, band.clouds * band.queries, [&](int64_t task) {
       const int64_t cloud = band.first_cloud + task / band.queries;
       const int64_t query = task % band.queries;
-      const T value = query < band.queries_of(cloud).count ? work.enclose(cloud, query) : 0;
-      if (work.values != nullptr && lane() == 0) work.values[band.start(cloud) + query] = value;
+      const T value = query < band.queries_of(cloud).count ? enclose(work, cloud, query) : 0;
+      if (work.values != nullptr && Team::rank() == 0)
+        work.values[band.start(cloud) + query] = value;
     });
   }
 
-  __device__ __forceinline__ T enclose(int64_t cloud, int64_t query) const {
+  template <class T>
+  __device__ __forceinline__ static T enclose(const EncloseWork<T>& work, int64_t cloud,
+                                              int64_t query) {
+    const Band<T>& band = work.band;
     const auto samples = static_cast<int>(band.pairs.samples.length(cloud));
     if (samples == 0 || !band.magnitudes[cloud].is_finite()) return math::kNaN<T>;
-    const auto k = math::Neighbours<T>::of(mass, samples);
+    const auto k = math::Neighbours<T>::of(work.mass, samples);
     T* const row = band.matrix_of(cloud)[query];
-    const int own = divide_up(samples - lane(), kWarp);
-    const auto distance = [&](int i) { return row[i * kWarp + lane()]; };
-    const T radius = math::select_by_bisection<T, WholeWarp>(own, k.touched, distance);
-    const math::Ball<T> ball = math::powered_ball<WholeWarp>(radius, k.count, power, own, distance);
-    if (values != nullptr) return ball.dtm;
+    const int own = divide_up(samples - Team::rank(), Team::kSize);
+    const auto sample = [](int i) { return i * Team::kSize + Team::rank(); };
+    const auto distance = [&](int i) { return row[sample(i)]; };
+    const T radius = math::select_by_bisection<T, Team>(own, k.touched, distance);
+    const T dtm = math::power_mean<Team>(radius, k, work.power, own, distance);
+    if (work.values != nullptr) return dtm;
 
+    const auto standing = [&](int i) { return math::standing(distance(i), radius, sample(i)); };
+    const auto last = math::last_standing<T, Team>(k, own, standing);
     const math::Ruler<T> ruler = band.ruler_for_pulls(cloud);
-    const T slope = by_values[band.start(cloud) + query];
-    int on_rim = 0;  // The samples there take it up in index order.
-    for (int sample = lane(); sample - lane() < samples; sample += kWarp) {
-      const T length = sample < samples ? row[sample] : math::kNaN<T>;
-      const unsigned ties = __ballot_sync(kAllLanes, length == radius);
-      const T rest = ball.rim - static_cast<T>(on_rim + __popc(ties & ((1U << lane()) - 1)));
-      on_rim += __popc(ties);
-      const T share = length < radius ? 1 : (length == radius ? math::lesser<T>(rest, 1) : 0);
-      const T part = share * math::neighbour_slope(length, ball.dtm, k.count, power);
-      if (sample < samples) row[sample] = share > 0 ? ruler.strength(slope * part, length) : 0;
+    const T slope = work.by_values[band.start(cloud) + query];
+    for (int i = 0; i < own; ++i) {
+      const T strength =
+          ruler.strength(math::neighbour_slope(distance(i), dtm, k, work.power), distance(i));
+      row[sample(i)] =
+          standing(i) > last ? 0 : slope * strength * (standing(i) == last ? k.last : 1);
     }
-    return ball.dtm;
+    return dtm;
   }
 };
+
+/// A band of long rows has too few of them to fill the device with a warp each.
+template <class T>
+void enclose(const EncloseWork<T>& work, const Device& device) {
+  const int64_t queries = work.band.clouds * work.band.queries;
+  Measure<T>::launch(work.band, device);
+  if (work.band.pairs.samples.size > 2 * kMaxThreads &&
+      queries < int64_t{32} * device.multiprocessors()) {
+    launch_stage<Enclose<WholeBlock>>(work, queries, device, WholeBlock::kSharedBytes);
+  } else {
+    launch_stage<Enclose<WholeWarp>>(work, divide_up(queries, kMaxWarps), device);
+  }
+}
 
 template <class T>
 struct DtmPulls {
@@ -79,7 +95,7 @@ template <class T>
 void dtm(const DtmProblem<T>& problem, T* values, Device& device) {
   if (problem.queries.count * problem.queries.size == 0) return;
   Band<T>::for_each(problem, device, [&](const Band<T>& band) {
-    Enclose<T>{band, problem.mass, problem.power, values, nullptr}.launch(device);
+    enclose<T>({band, problem.mass, problem.power, values, nullptr}, device);
   });
 }
 
@@ -88,7 +104,7 @@ void dtm_backward(const DtmProblem<T>& problem, const T* by_values, T* by_querie
                   Device& device) {
   if (problem.queries.count * problem.queries.size == 0) return;
   Band<T>::for_each(problem, device, [&](const Band<T>& band) {
-    Enclose<T>{band, problem.mass, problem.power, nullptr, by_values}.launch(device);
+    enclose<T>({band, problem.mass, problem.power, nullptr, by_values}, device);
     Pull<T, false>::launch(DtmPulls<T>{band, by_queries}, device);
     Pull<T, true>::launch(DtmPulls<T>{band, by_samples}, device);
   });

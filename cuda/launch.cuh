@@ -118,7 +118,7 @@ struct Crew {
 /// For `Crew::by_crew`: enough blocks for each job's `tasks`, unless the jobs alone fill any GPU.
 TOPOREG_INLINE int64_t crew_size(int64_t jobs, int64_t tasks) {
   return math::greater<int64_t>(
-      1, math::lesser(tasks, (int64_t{1} << 15) / math::greater<int64_t>(jobs, 1)));
+      1, math::lesser(tasks, (int64_t{1} << 18) / math::greater<int64_t>(jobs, 1)));
 }
 
 /// A `Stage` has `static __device__ void run(const Work&, Crew)`.

@@ -71,7 +71,7 @@ struct MergeTree {
   /// The eldest that `vertex` is known to reach before `edge` enters.
   __device__ Branch representative(int vertex, int edge) const {
     while (true) {
-      const Counter claim = atomicAdd(&claims[vertex], 0);  // An atomic load.
+      const Counter claim = __ldcg(&claims[vertex]);  // An old claim stays true.
       if (claim == 0 || !edges[edge_of(claim)].before(edges[edge])) return {vertex, claim};
       vertex = elder_of(claim);
     }

@@ -10,6 +10,8 @@ namespace toporeg::cuda {
 template <class T>
 struct alignas(16) Quad {
   T at[4];
+
+  __device__ bool is_zero() const { return at[0] == 0 && at[1] == 0 && at[2] == 0 && at[3] == 0; }
 };
 
 /// Channels pass through shared memory in chunks of this many quads.
@@ -147,6 +149,7 @@ struct PullTiles {
           const bool real = top + i < targets.count && first + lane() < pivots.count;
           mine.at[i] = real ? pull(top + i, first + lane()) : 0;
         }
+        if (__ballot_sync(kAllLanes, !mine.is_zero()) == 0) continue;
         pulls[lane()] = mine;
         __syncwarp();
 #pragma unroll(Manhattan ? 1 : 2)  // Any more would spill registers.
@@ -168,7 +171,7 @@ struct PullTiles {
   __device__ __forceinline__ static void add_pivot(const ScaledRows<T>& pivots, int64_t pivot,
                                                    int left, const Quad<T> pulls,
                                                    const T (&own)[4][kEach], T (&sums)[4][kEach]) {
-    const bool read = pulls.at[0] != 0 || pulls.at[1] != 0 || pulls.at[2] != 0 || pulls.at[3] != 0;
+    const bool read = !pulls.is_zero();
     T other[kEach];
 #pragma unroll
     for (int c = 0; c < kEach; ++c) other[c] = read ? pivots.at(pivot, left + c * kWarp) : 0;

@@ -45,18 +45,6 @@ __device__ __forceinline__ math::Terms<V> warp_sum(const math::Terms<V>& terms) 
   return {warp_sum(terms.birth), warp_sum(terms.margin), warp_sum(terms.length)};
 }
 
-/// The lanes as the team of the functions in math/dtm.h.
-struct WholeWarp {
-  template <class T>
-  __device__ __forceinline__ static T least(T value) {
-    return warp_least(value);
-  }
-  template <class T>
-  __device__ __forceinline__ static T total(T value) {
-    return warp_sum(value);
-  }
-};
-
 /// Comes after every real edge.
 template <class T>
 __device__ __forceinline__ math::Edge<T> no_edge() {

@@ -10,9 +10,6 @@
 namespace toporeg::cpu {
 namespace {
 
-/// Points are searched again in waves of this many per thread, each with the best edges so far.
-constexpr int kWave = 512;
-
 template <class T>
 class Forest {
  public:
@@ -104,9 +101,10 @@ class Forest {
     listed_ = kept;
   }
 
-  /// The largest component, which would cost most, sits the round out.
+  /// In waves, each of which knows the best edges so far. The largest component, which would cost
+  /// most, sits the round out.
   void search_again() {
-    const int capacity = kWave * workers_.count();
+    const int capacity = workers_.count() == 1 ? 64 : 512 * workers_.count();
     const Buffer<int> places(capacity);
     const Buffer<T> limits(capacity);
     best_[largest_].value = -math::kInfinity<T>;

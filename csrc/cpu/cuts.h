@@ -16,8 +16,7 @@ class Cuts {
   static constexpr int kLeaf = -1;
   static constexpr int kMaxDepth = 96;
 
-  /// Cuts a run at `middle`. The points before it lie at or below `pivot` along `axis`, unless all
-  /// are alike.
+  /// Cuts a run at `middle`. The points before it lie at or below `pivot` along `axis`, as a rule.
   struct Cut {
     int middle;
     int axis;

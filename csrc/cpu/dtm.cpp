@@ -8,7 +8,8 @@
 namespace toporeg::cpu {
 namespace {
 
-/// The backward pass lists about this many neighbours at a time, or two for each sample.
+/// The backward pass lists about this many neighbours at a time, or as many as there are samples
+/// twice over, and always for a whole packet of queries.
 constexpr int64_t kBandNeighbours = 1 << 22;
 
 /// The trees of a sound pair of clouds, neither of them empty.

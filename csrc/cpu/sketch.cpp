@@ -8,7 +8,6 @@ namespace {
 
 constexpr int64_t kFitted = 768;   // Points from which the axes are found,
 constexpr int64_t kHeldOut = 128;  // and others on which they are judged.
-constexpr double kEnoughVariance = 0.6;
 
 template <class T>
 T dot(const T* a, const T* b, int64_t count, T scale = 1) {
@@ -75,8 +74,8 @@ void orthonormalise(const Table<T>& axes) {
   }
 }
 
-/// One step of the power method, from the first few points. Returns whether the axes hold most of
-/// the variance.
+/// One step of the power method, from the first few points. Returns whether the axes hold enough of
+/// the variance: the more they cost, the more they must hold.
 template <class T>
 bool find_axes(Rows<const T> points, const CloudKernels<T>& kernels, Workers workers,
                const Table<T>& axes) {
@@ -94,8 +93,9 @@ bool find_axes(Rows<const T> points, const CloudKernels<T>& kernels, Workers wor
 
   const T* const held_out = drawn[kFitted];
   kernels.project(drawn.rows(kFitted, kHeldOut), 1, axes.rows(), products[0], workers);
+  const double cost = static_cast<double>(count) / static_cast<double>(points.width);
   return dot(products[0], products[0], kHeldOut * count) >
-         kEnoughVariance * dot(held_out, held_out, kHeldOut * points.width);
+         (0.72 + cost / 2) * dot(held_out, held_out, kHeldOut * points.width);
 }
 
 /// By Gershgorin's theorem, `axes` stretch no squared length by more than this.

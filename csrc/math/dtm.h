@@ -13,12 +13,16 @@ struct Neighbours {
   int samples;
   int touched;  // ⌈k⌉
   T count;      // k
+  T last;       // The share of the last one, in (0, 1].
 
-  /// Any k below one gives the nearest distance, as k = 1 does.
+  /// Any k below one gives the nearest distance, as k = 1 does. A mass of 7 / 100 is meant to give
+  /// 7 of 100 samples, though the product rounds to slightly more.
   TOPOREG_INLINE static Neighbours of(double mass, int samples) {
-    const double count = greater(1.0, mass * samples);
-    const auto whole = static_cast<int>(count);
-    return {samples, whole + static_cast<int>(whole < count), static_cast<T>(count)};
+    const double exact = greater(1.0, mass * samples);
+    const auto whole = static_cast<int>(exact);
+    const double count = exact - whole <= exact * 0x1p-51 ? whole : exact;
+    const int touched = whole + static_cast<int>(whole < count);
+    return {samples, touched, static_cast<T>(count), static_cast<T>(count - (touched - 1))};
   }
 };
 
@@ -109,30 +113,50 @@ TOPOREG_INLINE V raise(V base, ScalarOf<V> exponent) {
   }
 }
 
-/// As `ball_of` below, for any `power` and any scale: distances count relative to the radius.
+/// The DTM for any `power` and any scale, given `count` distances that include all those below the
+/// ball's `radius`.
 template <class Team = Alone, class V, class Distance>
-TOPOREG_INLINE Ball<V> powered_ball(V radius, ScalarOf<V> neighbours, ScalarOf<V> power, int count,
-                                    Distance distance) {
+TOPOREG_INLINE V power_mean(V radius, const Neighbours<ScalarOf<V>>& k, ScalarOf<V> power,
+                            int count, Distance distance) {
   constexpr int kRun = 256;  // Sums of runs keep their digits on many neighbours.
-  V inside{};
-  V powers{};
+  IntOf<V> inside{};
+  V powers{};  // Relative to the radius, so that none overflows.
   for (int first = 0; first < count; first += kRun) {
     V run{};
     for (int i = first; i < lesser(first + kRun, count); ++i) {
       const V next = distance(i);
-      inside += next < radius ? splat<V>(1) : V{};
+      inside = next < radius ? inside + 1 : inside;
       run += raise(next < radius ? next / radius : V{}, power);
     }
     powers += run;
   }
-  const V rim = neighbours - Team::total(inside);
-  return {radius, rim, radius * raise((Team::total(powers) + rim) / neighbours, 1 / power)};
+  const V rim = convert<V>(k.touched - 1 - Team::total(inside)) + k.last;
+  return radius * raise((Team::total(powers) + rim) / k.count, 1 / power);
+}
+
+/// Orders samples as they count: those inside the ball, then those on its rim by index, then the
+/// rest. Sample s on the rim has s + 1.
+template <class V>
+TOPOREG_INLINE IntOf<V> standing(V distance, V radius, int sample) {
+  using Int = IntOf<V>;
+  return distance < radius
+             ? Int{}
+             : (distance == radius ? splat<Int>(sample + 1) : splat<Int>(kLargest<Int>));
+}
+
+/// The `standing` of the last neighbour, given `standing_of(i)` for `count` samples.
+template <class V, class Team = Alone, class Standing>
+TOPOREG_INLINE IntOf<V> last_standing(const Neighbours<ScalarOf<V>>& k, int count,
+                                      Standing standing_of) {
+  const auto as_bits = [&](int i) { return __builtin_bit_cast(V, IntOf<V>{standing_of(i)}); };
+  return __builtin_bit_cast(IntOf<V>, select_by_bisection<V, Team>(count, k.touched, as_bits));
 }
 
 /// The derivative of a DTM by the distance to a neighbour that counts in full.
-template <class T>
-TOPOREG_INLINE T neighbour_slope(T distance, T dtm, T neighbours, T power) {
-  return distance == 0 ? 0 : (power == 1 ? 1 : raise(distance / dtm, power - 1)) / neighbours;
+template <class V>
+TOPOREG_INLINE V neighbour_slope(V distance, V dtm, const Neighbours<ScalarOf<V>>& k,
+                                 ScalarOf<V> power) {
+  return (power == 1 ? splat<V>(1) : raise(distance / dtm, power - 1)) * (1 / k.count);
 }
 
 /// The ball of `radius` for the power 2, given `count` distances that include all those below it.

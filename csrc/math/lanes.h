@@ -116,6 +116,18 @@ TOPOREG_INLINE V root(V x) {
   }
 }
 
+template <class V>
+TOPOREG_INLINE V convert(IntOf<V> whole) {
+  if constexpr (Vector<V>) {
+    V result;
+    for (unsigned i = 0; i < sizeof(V) / sizeof(whole[0]); ++i)
+      result[i] = static_cast<ScalarOf<V>>(whole[i]);
+    return result;
+  } else {
+    return static_cast<V>(whole);
+  }
+}
+
 /// The bit patterns of negative numbers run backwards.
 template <class Int>
 TOPOREG_INLINE Int mirror_negatives(Int bits) {

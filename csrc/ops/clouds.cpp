@@ -11,7 +11,7 @@
 namespace toporeg::ops {
 namespace {
 
-/// Unit vectors. A zero row points along an extra axis, at right angles to every other row.
+/// Unit vectors. A zero row points along an extra axis, at right angles to all rows that are not.
 Tensor directions(const Tensor& points) {
   const Tensor largest = points.detach().abs().amax(-1, /*keepdim=*/true);
   const Tensor is_zero = largest.eq(0);

@@ -40,6 +40,13 @@ struct DtmFunction : torch::autograd::Function<DtmFunction> {
   }
 };
 
+/// True of a tensor and its detached self, which is what activation checkpointing hands over.
+bool is_same_view(const Tensor& a, const Tensor& b) {
+  return a.is_same(b) || (a.has_storage() && b.has_storage() && a.is_alias_of(b) &&
+                          a.sym_storage_offset() == b.sym_storage_offset() &&
+                          a.sym_sizes() == b.sym_sizes() && a.sym_strides() == b.sym_strides());
+}
+
 /// `name` is that of the samples.
 Tensor dtm_among(const Tensor& queries, const char* name, const Tensor& samples, double mass,
                  const DtmOptions& options) {
@@ -49,9 +56,12 @@ Tensor dtm_among(const Tensor& queries, const char* name, const Tensor& samples,
                     "power must be at least 1 and finite, but got ", options.power);
   const auto among = CloudBatch::of(name, samples, options.metric, "lengths", options.lengths);
   const bool is_one_cloud = queries.is_same(samples) && !options.query_lengths;
-  const CloudBatch asked = is_one_cloud ? among
-                                        : CloudBatch::of("queries", queries, options.metric,
-                                                         "query_lengths", options.query_lengths);
+  const bool shares_lengths =
+      options.lengths && !options.query_lengths && is_same_view(queries, samples);
+  const CloudBatch asked =
+      is_one_cloud ? among
+                   : CloudBatch::of("queries", queries, options.metric, "query_lengths",
+                                    shares_lengths ? options.lengths : options.query_lengths);
   TORCH_CHECK_VALUE(samples.sym_size(-2) > 0 || queries.sym_size(-2) == 0, name,
                     " must have at least one row, but got shape ", samples.sym_sizes());
   const auto [from, to] =

@@ -126,10 +126,29 @@ def test_extreme_scales(scale, power, device):
     assert_identical(value_and_gradient(total, points * scale), (value * scale, gradient))
 
 
-def test_float32_keeps_its_digits_on_many_neighbours(device):
-    samples = torch.randn(300_000, 2, device=device)
+def test_float32_keeps_its_digits_on_more_neighbours_than_it_can_count(device):
+    samples = torch.randn(2**24 + 2**20, 1, device=device)
     wanted = (samples.double() - 1).square().sum(1).mean().sqrt()
-    assert_relative(dtm(torch.ones_like(samples[:1]), samples, 1)[0], wanted.float(), 2e-6)
+    assert_relative(dtm(torch.ones_like(samples[:1]), samples, 1)[0], wanted.float(), 1e-4)
+
+
+@pytest.mark.parametrize("power", [1, 2, 50])
+def test_a_whole_k_stays_whole_however_its_mass_rounds(power, device):
+    points = torch.randn(15, 3, device=device).repeat_interleave(7, 0)[:100]
+    found = value_and_gradient(lambda x: dtm(x[:98], x, 7 / 100, power=power).sum(), points)
+    assert not any(part.any() for part in found)
+
+
+def test_a_distance_that_overflows_is_infinite(device):
+    points = torch.tensor([3e38, -3e38], device=device).repeat_interleave(16)[:, None]
+    assert value_and_gradient(lambda x: dtm(x, x, 1).sum(), points)[0] == torch.inf
+    assert not dtm(points, points, 0.5).any()
+
+
+def test_a_detached_cloud_is_the_same_cloud(device):
+    points = padded_with_nan(torch.randn(2, 5, 3, device=device), [5, 2])
+    found, wanted = (dtm(x, points, 0.7, lengths=[5, 2]) for x in (points.detach(), points))
+    assert_identical(found, wanted)
 
 
 def test_a_cloud_of_equal_points(device):

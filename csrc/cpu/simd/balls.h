@@ -13,10 +13,8 @@ class SamplePool {
  public:
   using V = Vec<T>;
 
-  /// `ruler` turns the sums that it is given into lengths.
-  SamplePool(const BallSearch<T>& search, const math::Ruler<T>& ruler)
+  explicit SamplePool(const BallSearch<T>& search)
       : search_(search),
-        ruler_(ruler),
         rows_(search.tree.points().count + 1),
         samples_(search.tree.points().count + 1) {}
 
@@ -29,6 +27,8 @@ class SamplePool {
   }
 
   TOPOREG_INLINE unsigned wants(int /*node*/, V sums) const { return lane_bits(sums < bar_); }
+
+  static constexpr bool prefers(auto... /*choice*/) { return false; }
 
   template <class Place>
   TOPOREG_INLINE void take(Place place, int count, const V* block) {
@@ -47,18 +47,16 @@ class SamplePool {
 
   /// Once the search is over.
   void write() {
-    const math::Ruler<T> ruler = ruler_;
+    const math::Ruler<T> ruler = search_.tree.ruler();
     const V radius = ruler.length(shrink());
     V* const rows = rows_.data();
     for (int i = 0; i < count_; ++i) rows[i] = ruler.length(rows[i]);
-    const math::Ball<V> ball = math::powered_ball(radius, search_.k.count, search_.power, count_,
-                                                  [rows](int i) { return rows[i]; });
-    for (int lane = 0; lane < kLanes<T>; ++lane) {
-      if (query(lane) < 0) continue;
-      if (search_.values != nullptr) search_.values[query(lane)] = ball.dtm[lane];
-      if (search_.neighbours.data == nullptr) continue;
-      list_neighbours(lane, {ball.radius[lane], ball.rim[lane], ball.dtm[lane]});
+    const V dtm = math::power_mean(radius, search_.k, search_.power, count_,
+                                   [rows](int i) { return rows[i]; });
+    for (int lane = 0; search_.values != nullptr && lane < kLanes<T>; ++lane) {
+      if (query(lane) >= 0) search_.values[query(lane)] = dtm[lane];
     }
+    if (search_.neighbours.data != nullptr) list_neighbours(radius, dtm);
   }
 
  private:
@@ -84,40 +82,40 @@ class SamplePool {
     return rim;
   }
 
-  /// Those inside the ball come first, and then those of lowest index on its rim.
-  void list_neighbours(int lane, const math::Ball<T>& ball) const {
-    const math::Neighbours<T>& k = search_.k;
-    Neighbour<T>* const list =
-        search_.neighbours[search_.by_row ? query(lane) : first_ + lane - search_.begin];
-    const auto length = [&](int64_t i) { return scalars(rows_.data())[i * kLanes<T> + lane]; };
-    int inside = 0;  // Until the end, a neighbour's strength is its distance.
-    for (int i = 0; i < count_; ++i) {
-      list[inside] = {samples_[i], length(i)};
-      inside += length(i) < ball.radius;
-    }
-    int listed = inside;
-    for (int i = 0; i < count_; ++i) {
-      if (length(i) != ball.radius) continue;
-      int rank = listed;
-      for (; rank > inside && list[rank - 1].sample > samples_[i]; --rank) {
-        if (rank < k.touched) list[rank] = list[rank - 1];
-      }
-      if (rank < k.touched) list[rank] = {samples_[i], ball.radius};
-      listed = lesser(listed + 1, k.touched);
-    }
+  void list_neighbours(V radius, V dtm) const {
+    const math::Neighbours<T> k = search_.k;
     const math::Ruler<T> ruler = search_.ruler_for_pulls;
-    const T count = k.count;
     const T power = search_.power;
-    for (Neighbour<T>* next = list; next != list + k.touched; ++next) {
-      const T slope = math::neighbour_slope(next->strength, ball.dtm, count, power);
-      next->strength = ruler.strength(slope, next->strength);
+    const auto strength = [&](V length) {
+      return ruler.strength(math::neighbour_slope(length, dtm, k, power), length);
+    };
+    const auto standing = [&](int i) { return math::standing(rows_[i], radius, samples_[i]); };
+    const IntOf<V> last = math::last_standing<V>(k, count_, standing);
+
+    Neighbour<T> unused;
+    Neighbour<T>* ends[kLanes<T>];
+    for (int lane = 0; lane < kLanes<T>; ++lane) {
+      const int list = search_.by_row ? query(lane) : first_ + lane - search_.begin;
+      ends[lane] = query(lane) < 0 ? &unused : search_.neighbours[list];
     }
-    list[k.touched - 1].strength *= count - static_cast<T>(k.touched - 1);
+    const unsigned queries = lane_bits(bar_ >= 0);
+    for (int i = 0; i < count_; ++i) {
+      const unsigned counts = queries & lane_bits(standing(i) < last);
+      const V strengths = strength(rows_[i]);
+      const int sample = samples_[i];
+#pragma GCC unroll 16
+      for (int lane = 0; lane < kLanes<T>; ++lane) {
+        *ends[lane] = {sample, strengths[lane]};
+        ends[lane] += counts >> lane & 1;
+      }
+    }
+    const V strengths = strength(radius) * k.last;
+    for (int lane = 0; lane < kLanes<T>; ++lane)
+      *ends[lane] = {static_cast<int>(last[lane] - 1), strengths[lane]};
   }
 
   V bar_{};  // Sums from here on are of no use.
   const BallSearch<T>& search_;
-  math::Ruler<T> ruler_;
   Buffer<V> rows_;
   Buffer<int> samples_;
   int first_ = 0;
@@ -143,8 +141,7 @@ void find_balls_in_matrix(const BallSearch<T>& search, Workers workers) {
     transpose<kLanes<T>>(block);
     for (int j = 0; j < kLanes<T>; ++j) columns[other][slot * kLanes<T> + j] = block[j];
   });
-  const Buffer<SamplePool<T>> pools(workers.count(), search,
-                                    math::Ruler<T>{Metric::kManhattan, 1, 1});
+  const Buffer<SamplePool<T>> pools(workers.count(), search);
   workers.for_each(slots, [&](int64_t slot, int worker) {
     SamplePool<T>& pool = pools[worker];
     pool.reset(static_cast<int>(slot) * kLanes<T>);
@@ -163,15 +160,19 @@ template <class T>
 void find_balls(const BallSearch<T>& search, Workers workers) {
   const SpatialTree<T>& tree = search.tree;
   const int queries = search.end - search.begin;
+  // A matrix may be larger than usual if it is no more than eight times the points.
+  const int64_t channels = tree.channels();
+  const int64_t largest =
+      lesser(32 * channels, greater(kMaxDenseSize<T>, lesser(8 * channels, 2 * kMaxDenseSize<T>)));
   if (&search.queries == &tree && queries == tree.places() && !tree.is_sketched() &&
-      tree.points().count <= lesser<int64_t>(int64_t{32} * tree.channels(), kMaxDenseSize<T>)) {
+      tree.points().count <= largest) {
     find_balls_in_matrix(search, workers);
     return;
   }
   const int capacity = Packet<T>::capacity(tree);
   const int slots = lesser(capacity, queries) / kLanes<T>;
   const Buffer<Packet<T>> packets(workers.count(), tree);
-  const Buffer<SamplePool<T>> all_pools(int64_t{workers.count()} * slots, search, tree.ruler());
+  const Buffer<SamplePool<T>> all_pools(int64_t{workers.count()} * slots, search);
   workers.for_each(divide_up(queries, capacity), [&](int64_t task, int worker) {
     const int first = search.begin + static_cast<int>(task) * capacity;
     Packet<T>& packet = packets[worker];

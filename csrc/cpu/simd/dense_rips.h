@@ -6,7 +6,7 @@
 
 namespace toporeg::cpu::TOPOREG_ISA {
 
-/// As `measure_blocks` on one cloud, from precomputed distances.
+/// As `measure_blocks` on one cloud, with lengths from a precomputed matrix.
 template <class T, class Store>
 TOPOREG_INLINE void read_blocks(Rows<const T> distances, Workers workers, Store store) {
   const int slots = Spread<T>::slots(static_cast<int>(distances.count));
@@ -42,7 +42,10 @@ void fill_edges(const RipsCloud<T>& cloud, const Vec<T>* births, Matrix<Vec<T>> 
     read_blocks(cloud.points, workers, store);
   } else {
     const ScaledPoints<T> points(cloud.points, cloud.ruler.scale);
-    measure_blocks(*points, *points, cloud.ruler, workers, store);
+    measure_blocks(*points, *points, cloud.ruler, workers, [&](int slot, int other, V* block) {
+      sums_to_lengths(cloud.ruler, block);
+      store(slot, other, block);
+    });
   }
 }
 

@@ -17,7 +17,7 @@ math::Magnitude<T> magnitude(const T* values, int64_t count) {
   return {fold_lanes(seen.finite_bits, most), fold_lanes(seen.all_bits, most)};
 }
 
-/// Calls `store(slot, other, block)`, where block[j] holds the distances from a slot of `across`
+/// Calls `store(slot, other, block)`, where block[j] holds the sums from a slot of `across`
 /// to vertex j of the slot `other` of `down`. If those are one cloud, only for slot ≤ other.
 template <class T, class Store>
 TOPOREG_INLINE void measure_blocks(const Points<Vec<T>>& down, const Points<Vec<T>>& across,
@@ -32,12 +32,16 @@ TOPOREG_INLINE void measure_blocks(const Points<Vec<T>>& down, const Points<Vec<
       for (int other = symmetric ? greater(first, slot) : first; other < end; ++other) {
         Vec<T> block[kLanes<T>];
         block_sums(ruler, across.panels[slot], down.panels[other], down.channels, block);
-#pragma GCC unroll 16
-        for (Vec<T>& row : block) row = ruler.length(row);
         store(slot, other, block);
       }
     }
   });
+}
+
+template <class T>
+TOPOREG_INLINE void sums_to_lengths(const math::Ruler<T>& ruler, Vec<T>* block) {
+#pragma GCC unroll 16
+  for (int j = 0; j < kLanes<T>; ++j) block[j] = ruler.length(block[j]);
 }
 
 /// Reads the square of a matrix from (top, left) on, with zeros beyond its edges.
@@ -68,6 +72,7 @@ void distances(Rows<const T> queries, Rows<const T> samples, const math::Ruler<T
   };
   measure_blocks(*down, symmetric ? *down : *across, ruler, workers,
                  [&](int64_t slot, int64_t other, Vec<T>* block) {
+                   sums_to_lengths(ruler, block);
                    store_block(other * kLanes<T>, slot * kLanes<T>, block);
                    if (!symmetric || slot == other) return;
                    transpose<kLanes<T>>(block);

@@ -46,11 +46,13 @@ class LinkLists {
     const Int is_foreign = components_ != search_->node_components[index];
     if (lane_bits((sums <= high_bar_) & is_foreign) == 0) return 0;
     if (const unsigned sure = lane_bits((sums < low_bar_) & is_foreign)) return sure;
-    const auto& node = tree_->node(index);
-    const V floor =
-        math::edge_floor(filtration_, births_, splat<V>(node.least_birth), ruler_.length(sums));
-    const Entry first{math::ordinal(floor), splat<Int>(node.least_vertex)};
-    return lane_bits(first.before(list_[last_]) & is_foreign);
+    return lane_bits(earliest(index, sums).before(list_[last_]) & is_foreign);
+  }
+
+  /// Weighted edges often tie at a birth, and then the lowest vertex wins however far it is.
+  TOPOREG_INLINE bool prefers(int lane, int far, V far_sums, int near, V near_sums) const {
+    if (filtration_ == math::Filtration::kPlain) return false;
+    return (lane_bits(earliest(far, far_sums).before(earliest(near, near_sums))) >> lane & 1) != 0;
   }
 
   template <class Place>
@@ -98,6 +100,14 @@ class LinkLists {
       return ordinal + (vertex < other.vertex) < other.ordinal;
     }
   };
+
+  /// No edge into a node comes before this.
+  TOPOREG_INLINE Entry earliest(int index, V sums) const {
+    const auto& node = tree_->node(index);
+    const V floor =
+        math::edge_floor(filtration_, births_, splat<V>(node.least_birth), ruler_.length(sums));
+    return {math::ordinal(floor), splat<Int>(node.least_vertex)};
+  }
 
   /// Most nodes are settled by their sums alone, which spares the wait for a square root. Only
   /// near ties, and weighted edges, need the exact test.

@@ -16,10 +16,12 @@ class NeighbourBand {
 
   static void run(const NeighbourPulls<T>& pulls, Workers workers) {
     const int64_t bands = divide_up(pulls.samples.width, kChannels);
-    if (bands == 1) workers = Workers(1);
-    const Buffer<Sample> memory(workers.count() * pulls.samples.count);
+    const bool by_band = bands < workers.count();
+    const Buffer<Sample> memory((by_band ? bands : workers.count()) * pulls.samples.count);
     workers.for_each(bands, [&](int64_t band, int worker) {
-      NeighbourBand(pulls, band * kChannels, &memory[worker * pulls.samples.count]).pull();
+      NeighbourBand(pulls, band * kChannels,
+                    &memory[(by_band ? band : worker) * pulls.samples.count])
+          .pull();
     });
   }
 

@@ -47,7 +47,8 @@ class Packet {
   ///
   /// `wants(node, sums)` returns the `lane_bits` of the queries that could gain from a node whose
   /// points are at least `sums` away. `take(place, count, block)` gets the sums to `count`
-  /// points, of which the j-th is at `place(j)`; they may be of no use after all.
+  /// points, of which the j-th is at `place(j)`; they may be of no use after all. `prefers(lane,
+  /// far, sums, near, sums)` may send a query to the farther of two nodes first.
   template <class Visitor>
   TOPOREG_INLINE void search(Visitor* visitors) {
     if (tree_.is_sketched()) {
@@ -69,25 +70,27 @@ class Packet {
   template <int Slots>
   struct Task {
     V sums[Slots];
-    int64_t node;
+    int node;
     unsigned slots;
   };
 
   template <Sums Kind, int Slots, class Visitor>
   void walk(Visitor* visitors) {
-    Task<Slots> stack[Cuts<T>::kMaxDepth + 2];
+    Task<Slots> stack[Cuts<T>::kMaxDepth + 3];
     stack[0] = {{}, 0, (1U << slots_) - 1};
     for (Task<Slots>* end = stack + 1; end != stack;) {
       Task<Slots>& task = *--end;
-      const auto index = static_cast<int>(task.node);
+      const int index = task.node;
       unsigned wanting = 0;
-      const T* guide = nullptr;  // A query that wants the node, and if possible lies in its box.
+      int guide_slot = 0;  // A query that wants the node, and if possible lies in its box.
+      int guide_lane = 0;
       for_each_bit(Slots == 1 ? 1 : task.slots, [&](int slot) __attribute__((always_inline)) {
         const unsigned lanes = visitors[slot].wants(index, task.sums[slot]);
         if (lanes == 0) return;
         const unsigned inside = lanes & lane_bits(task.sums[slot] == 0);
         wanting |= 1U << slot;
-        guide = scalars(panels_[slot]) + __builtin_ctz(inside != 0 ? inside : lanes);
+        guide_slot = slot;
+        guide_lane = __builtin_ctz(inside != 0 ? inside : lanes);
       });
       if (wanting == 0) continue;
       const Node& node = tree_.node(index);
@@ -95,7 +98,7 @@ class Packet {
         visit_leaf<Kind>(index, Slots == 1 ? 1 : wanting, visitors);
         continue;
       }
-      const int second_is_near = guide[int64_t{node.axis} * kLanes<T>] > node.pivot;
+      const int second_is_near = scalars(panels_[guide_slot] + node.axis)[guide_lane] > node.pivot;
       Task<Slots>& first = end[1 - second_is_near];
       Task<Slots>& second = end[second_is_near];
       end += 2;
@@ -106,6 +109,14 @@ class Packet {
         box_sums<Kind>(panels_[slot], {tree_.box(index + 1), tree_.box(node.second)},
                        {&first.sums[slot], &second.sums[slot]});
       });
+      const Task<Slots>& far = end[-2];
+      const Task<Slots>& near = end[-1];
+      if (visitors[guide_slot].prefers(guide_lane, far.node, far.sums[guide_slot], near.node,
+                                       near.sums[guide_slot])) {
+        *end = far;
+        end[-2] = near;
+        end[-1] = *end;
+      }
     }
   }
 

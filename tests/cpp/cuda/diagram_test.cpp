@@ -50,6 +50,7 @@ TEST(OnClouds, ALargeCloudTakesMemoryInProportion) {
 
 TEST(OnClouds, DtmAgreesWithSorting) {
   check_dtm<float>(EmulatedDevice(), {0, 5, 4, Metric::kEuclidean}, 0.5, 2);
+  check_dtm<float>(EmulatedDevice(), {1, 1030, 1, Metric::kEuclidean}, 0.41, 2);
   check_dtm<float>(EmulatedDevice(), {9, 70, 2, Metric::kEuclidean}, 0.11, 2);
   check_dtm<float>(EmulatedDevice(2, 200), {7, 40, 2, Metric::kManhattan}, 1, 1);
   check_dtm<double>(EmulatedDevice(2, 300), {4, 37, 70, Metric::kCosine}, 0.55, 3);

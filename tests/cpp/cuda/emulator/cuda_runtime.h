@@ -79,7 +79,11 @@ inline unsigned __ballot_sync(unsigned mask, bool holds) {
   return emulator::reduce(mask, own, [](int a, int b) { return a | b; });
 }
 
-inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+/// A load from the cache that all blocks share.
+template <class T>
+T __ldcg(const T* value) {
+  return __atomic_load_n(value, __ATOMIC_RELAXED);
+}
 
 template <class T>
 T atomicCAS(T* value, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {
