@@ -1,4 +1,4 @@
-"""Forward plus backward of the separation loss on a GPU, beside batched PyTorch and CNN-13."""
+"""Forward plus backward on a GPU: the separation loss beside its peer and CNN-13, and clouds."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,6 +6,7 @@ import torch
 from torch.nn.functional import cross_entropy
 from torch.profiler import ProfilerActivity, profile
 
+import toporeg
 from contenders import batched_peer, equal_groups, ours, uneven_labels
 from timing import Loss, Step, forward_and_backward, print_table, race, show
 from toporeg_train.models import Cnn13
@@ -89,6 +90,17 @@ def larger() -> Iterator[Sequence[str]]:
         )
 
 
+def clouds() -> Iterator[Sequence[str]]:
+    ops: list[Loss] = [
+        lambda x: toporeg.rips_pd0(x).lifetimes.sum(),
+        lambda x: toporeg.dtm(x, x, 0.01).sum(),
+    ]
+    for shape in (4096, 32, 128), (64, 256, 16), (1, 10_000, 3), (1, 50_000, 128):
+        points = [torch.rand(shape, device=DEVICE, requires_grad=True)]
+        times = race({str(i): forward_and_backward(op, points) for i, op in enumerate(ops)}, 3)
+        yield " × ".join(map(str, shape)), *map(show, times.values())
+
+
 def main() -> None:
     torch.manual_seed(0)
     print(f"PyTorch {torch.__version__}, {torch.cuda.get_device_name()}, float32")
@@ -103,6 +115,7 @@ def main() -> None:
         ("Batch", "Default channels", "All channels"),
         larger(),
     )
+    print_table("Point clouds.", ("Clouds × points × channels", "`rips_pd0`", "`dtm`"), clouds())
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ struct Band {
   template <class Body>
   static void for_each(const CloudPairs<T>& pairs, Device& device, Body body) {
     const Clouds<T>& all = pairs.queries;
-    const int64_t rows = math::greater<int64_t>(device.band_entries() / pairs.samples.size, 1);
+    const auto rows = math::greater<int64_t>(device.band_entries() / pairs.samples.size, 1);
     const int64_t queries = math::lesser(rows, all.size);
     const int64_t clouds = math::lesser(rows / queries, all.count);
     Band band = whole(pairs, device.allocate<T>(clouds * queries * pairs.samples.size), device);

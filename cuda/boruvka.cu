@@ -91,7 +91,7 @@ struct Search {
       const int64_t left = task % strips(forest) * kWarp;
       const int64_t length = forest.problem.clouds.length(cloud);
       if (forest.remaining[cloud] <= 1 || left >= length) return;
-      TreeEdge<T>* const found = shared_memory<TreeEdge<T>>();
+      auto* const found = shared_memory<TreeEdge<T>>();
       found[thread_in_block()] = sweep(forest, cloud, left);
       __syncthreads();
       if (warp_in_block() == 0 && left + lane() < length) {

@@ -25,8 +25,9 @@ struct Enclose {
       const int64_t cloud = band.first_cloud + task / band.queries;
       const int64_t query = task % band.queries;
       const T value = query < band.queries_of(cloud).count ? enclose(work, cloud, query) : 0;
-      if (work.values != nullptr && Team::rank() == 0)
+      if (work.values != nullptr && Team::rank() == 0) {
         work.values[band.start(cloud) + query] = value;
+      }
     });
   }
 

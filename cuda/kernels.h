@@ -52,6 +52,13 @@ template <class T>
 void density_loss(const DensityBatch<T>& batch, T* loss, T* gradient, Device& device);
 
 template <class T>
+void directions(Rows<const T> points, T* directions, Device& device);
+
+template <class T>
+void directions_backward(Rows<const T> points, const T* by_directions, T* by_points,
+                         Device& device);
+
+template <class T>
 void distances(const CloudPairs<T>& pairs, T* distances, Device& device);
 
 template <class T>
@@ -79,6 +86,8 @@ class DeviceWithKernels : public Device {
   using Device::Device;
 
   void density_loss(auto... arguments) { cuda::density_loss(arguments..., *this); }
+  void directions(auto... arguments) { cuda::directions(arguments..., *this); }
+  void directions_backward(auto... arguments) { cuda::directions_backward(arguments..., *this); }
   void distances(auto... arguments) { cuda::distances(arguments..., *this); }
   void distances_backward(auto... arguments) { cuda::distances_backward(arguments..., *this); }
   void rips(auto... arguments) { cuda::rips(arguments..., *this); }

@@ -111,8 +111,9 @@ struct DistanceTiles {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const int64_t u = top + first - kWarp + i;
-      if (u < down.count && left + lane() < across.count)
+      if (u < down.count && left + lane() < across.count) {
         store(u, left + lane(), ruler.length(sums.at[i]));
+      }
     }
   }
 };

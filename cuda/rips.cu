@@ -45,15 +45,16 @@ struct PrimWork {
           problem.weights == nullptr ? 0 : problem.weights[problem.clouds.start(cloud) + v];
       bool flawed = !std::isfinite(weight);
       if (!flawed) require_weight(problem.filtration, weight);
-      for (int u = 0; is_precomputed() && u < size; ++u)
+      for (int u = 0; is_precomputed() && u < size; ++u) {
         flawed |= u != v && std::isnan(points[u][v]);
+      }
       if (flawed) atomicMax(&flaws, 1);
     });
     return flaws == 0;
   }
 
   __device__ __forceinline__ void pair(int64_t cloud) const {
-    PrimHeader<T>* const header = shared_memory<PrimHeader<T>>();
+    auto* const header = shared_memory<PrimHeader<T>>();
     const int64_t first = problem.clouds.start(cloud);
     const auto size = static_cast<int>(problem.clouds.length(cloud));
     const Tree<T> tree(

@@ -56,7 +56,7 @@ def main() -> None:
     training, _ = draw_spheres(centres, 10_000)
     test, sphere = draw_spheres(centres, 2000)
     figure = Figure(figsize=(10, 5), layout="constrained")
-    weights = {"reconstruction alone": 0.0, "with the signature loss": 1.0}
+    weights = {"reconstruction alone": 0.0, "with the signature loss": 5.0}
     for (title, weight), axes in zip(weights.items(), figure.subplots(1, 2), strict=True):
         torch.manual_seed(1)
         codes = train_encoder(training, weight, arguments.steps)(test).detach()

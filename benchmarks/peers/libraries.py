@@ -22,7 +22,7 @@ def persist0_deaths(points: Tensor) -> Tensor:
 
 
 def batched_deaths(points: Tensor) -> Tensor:
-    """Prim's algorithm on all clouds at once. The deaths come in no order, so it skips the pairing."""
+    """Prim's algorithm on all clouds at once. It skips the pairing of deaths with vertices."""
     distances = torch.cdist(points, points)
     with torch.no_grad():
         clouds = torch.arange(len(points))
@@ -87,5 +87,5 @@ def topk_dtm(queries: Tensor, samples: Tensor, k: int) -> Tensor:
     """In bands of queries that stay in the cache, which is faster than one large matrix."""
     bands = queries.split(max(2**22 // samples.shape[-2], 256), -2)
     nearest = [torch.cdist(band, samples).topk(k, largest=False, sorted=False)[0] for band in bands]
-    norms: Tensor = torch.cat(nearest, -2).norm(dim=-1)
-    return norms / k**0.5
+    values: Tensor = torch.cat(nearest, -2).norm(dim=-1) / k**0.5
+    return values

@@ -138,8 +138,9 @@ class Forest {
     int place = next;
     for (const int end = tree_.places(); place < end && to != found.data() + found.size();
          ++place) {
-      if (horizons[place] <= best[components[place]].value) [[unlikely]]
+      if (horizons[place] <= best[components[place]].value) [[unlikely]] {
         *to++ = place;
+      }
     }
     next = place;
     return static_cast<int>(to - found.data());
@@ -151,8 +152,9 @@ class Forest {
       const bool is_leaf = node.second == 0;
       const int first = is_leaf ? components_[node.begin] : node_components_[index + 1];
       int differences = is_leaf ? 0 : first ^ node_components_[node.second];
-      for (int place = node.begin; place < node.end; ++place)
+      for (int place = node.begin; place < node.end; ++place) {
         differences |= first ^ components_[place];
+      }
       node_components_[index] = differences == 0 ? first : LinkSearch<T>::kMixed;
     }
   }
@@ -176,12 +178,13 @@ class Forest {
       const bool is_root = parents[component] == component;
       const int inherited = parents[parents[component]];
       parents[component] = is_root ? count_ : inherited;
-      count_ += is_root;
+      count_ += static_cast<int>(is_root);
       sizes_[parents[component]] += size;
     }
     largest_ = static_cast<int>(std::max_element(sizes_.data(), &sizes_[count_]) - sizes_.data());
-    for (int place = 0; place < tree_.places(); ++place)
+    for (int place = 0; place < tree_.places(); ++place) {
       components_[place] = parents[components_[place]];
+    }
     return edges;
   }
 

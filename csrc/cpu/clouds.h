@@ -11,6 +11,10 @@ class CloudOps {
   CloudOps(const CloudKernels<T>& kernels, Workers workers)
       : kernels_(kernels), workers_(workers) {}
 
+  /// Writes a row for each point, as in math/direction.h.
+  void directions(Rows<const T> points, T* directions) const;
+  void directions_backward(Rows<const T> points, const T* by_directions, T* by_points) const;
+
   /// Writes a matrix [queries, samples] for each pair of clouds, which have no padding.
   void distances(const CloudPairs<T>& pairs, T* distances) const;
   void distances_backward(const CloudPairs<T>& pairs, Side side, const T* distances,

@@ -62,12 +62,9 @@ int Cuts<T>::divide(const Run& run, Run* parts) {
   if (size <= kMaxRanked) {
     split_by_rank(run, cut);
   } else {
-    // Halving blindly, when a pivot is of no use or comes too deep, bounds the depth.
     if (cut.axis < 0) cut = widest_axis(run, 1);
     cut.middle = cut.axis >= 0 && run.depth < kMaxDepth - 32 ? split_at_pivot(run, cut) : run.end;
-    if (cut.middle == run.begin || cut.middle == run.end) {
-      cut = {run.begin + size / 2 / lanes_ * lanes_, 0, math::kInfinity<T>, {}};
-    }
+    if (cut.middle == run.begin || cut.middle == run.end) split_at_median(run, cut);
   }
   *run.cut = count_++;
   Cut& kept = cuts_[*run.cut] = cut;
@@ -112,6 +109,17 @@ int Cuts<T>::split_at_pivot(const Run& run, const Cut& cut) {
   }
   std::copy(&spare_[run.begin], high, low);
   return static_cast<int>(low - order_.data());
+}
+
+/// Slower, but it bounds the depth and divides equal points.
+template <class T>
+void Cuts<T>::split_at_median(const Run& run, Cut& cut) {
+  cut.axis = std::max(cut.axis, 0);
+  cut.middle = run.begin + (run.end - run.begin) / 2 / lanes_ * lanes_;
+  std::ranges::nth_element(
+      &order_[run.begin], &order_[cut.middle], order_.data() + run.end, {},
+      [&](int vertex) { return std::pair(points_[vertex][cut.axis], vertex); });
+  cut.pivot = points_[order_[cut.middle]][cut.axis];
 }
 
 /// Sorts by counting the smaller keys, which has no branch and vectorises.

@@ -50,6 +50,7 @@ class Cuts {
   void divide_fully(const Run& run);
   Cut widest_axis(const Run& run, int step) const;
   int split_at_pivot(const Run& run, const Cut& cut);
+  void split_at_median(const Run& run, Cut& cut);
   void split_by_rank(const Run& run, Cut& cut);
 
   Rows<const T> points_;

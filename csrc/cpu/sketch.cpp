@@ -115,8 +115,9 @@ double greatest_stretch(Rows<const T> axes, const CloudKernels<T>& kernels) {
 template <class T>
 double greatest_squared_norm(Rows<const T> points, T scale) {
   T most = 0;
-  for (int64_t i = 0; i < points.count; ++i)
+  for (int64_t i = 0; i < points.count; ++i) {
     most = std::max(most, dot(points[i], points[i], points.width, scale));
+  }
   return most;
 }
 

@@ -20,16 +20,18 @@ void sort_edges(TreeEdge<T>* edges, int count, const int* vertices, TreeEdge<T>*
   };
   int starts[3][kDigits] = {};
   for (int i = 0; i < count; ++i) {
-    for (int pass = 0; pass < 3; ++pass)
+    for (int pass = 0; pass < 3; ++pass) {
       ++starts[pass][(key(edges[i]) >> pass * kDigitBits) % kDigits];
+    }
   }
   for (int pass = 0; pass < 3; ++pass) {
     int* const next = starts[pass];
     std::exclusive_scan(next, next + kDigits, next, 0);
     const TreeEdge<T>* const from = pass == 1 ? sorted : edges;
     TreeEdge<T>* const to = pass == 1 ? edges : sorted;
-    for (int i = 0; i < count; ++i)
+    for (int i = 0; i < count; ++i) {
       to[next[(key(from[i]) >> pass * kDigitBits) % kDigits]++] = from[i];
+    }
   }
   for (int begin = 0, end = 1; end <= count; ++end) {
     if (end < count && key(sorted[end]) == key(sorted[begin])) continue;

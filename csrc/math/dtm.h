@@ -105,8 +105,9 @@ TOPOREG_INLINE V raise(V base, ScalarOf<V> exponent) {
   if (exponent == 2) return base * base;
   if (exponent == ScalarOf<V>{0.5}) return root(base);
   if constexpr (Vector<V>) {
-    for (unsigned i = 0; i < sizeof(V) / sizeof(exponent); ++i)
+    for (unsigned i = 0; i < sizeof(V) / sizeof(exponent); ++i) {
       base[i] = std::pow(base[i], exponent);
+    }
     return base;
   } else {
     return std::pow(base, exponent);

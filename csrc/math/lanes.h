@@ -120,8 +120,9 @@ template <class V>
 TOPOREG_INLINE V convert(IntOf<V> whole) {
   if constexpr (Vector<V>) {
     V result;
-    for (unsigned i = 0; i < sizeof(V) / sizeof(whole[0]); ++i)
+    for (unsigned i = 0; i < sizeof(V) / sizeof(whole[0]); ++i) {
       result[i] = static_cast<ScalarOf<V>>(whole[i]);
+    }
     return result;
   } else {
     return static_cast<V>(whole);

@@ -31,6 +31,10 @@ std::tuple<Tensor, Tensor> density_outputs(const Tensor& features, const Tensor&
 // Below, points are [..., n, d] with the same leading axes, and lengths have just those axes.
 // `metric`, `side` and `filtration` are the values of the enums of those names.
 
+/// Unit vectors, [..., n, d + 1], as in math/direction.h.
+Tensor directions_outputs(const Tensor& points);
+Tensor directions_backward_outputs(const Tensor& by_directions, const Tensor& points);
+
 Tensor distances_outputs(const Tensor& queries, const Tensor& samples, int64_t metric);
 
 /// Room for the gradient of one `side`.

@@ -1,8 +1,6 @@
 #include "ops/clouds.h"
 
 #include <ATen/ops/arange.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/where.h>
 
 #include "ops/checks.h"
@@ -10,16 +8,6 @@
 
 namespace toporeg::ops {
 namespace {
-
-/// Unit vectors. A zero row points along an extra axis, at right angles to all rows that are not.
-Tensor directions(const Tensor& points) {
-  const Tensor largest = points.detach().abs().amax(-1, /*keepdim=*/true);
-  const Tensor is_zero = largest.eq(0);
-  // The first division keeps the norm in range, and gives a zero row no gradient.
-  const Tensor rows = at::cat(
-      {points.div(largest.masked_fill(is_zero, INFINITY)), is_zero.to(points.scalar_type())}, -1);
-  return rows.div(at::linalg_vector_norm(rows, 2, -1, /*keepdim=*/true));
-}
 
 /// The leading axes that both batches broadcast to, if there are any.
 std::optional<c10::SymDimVector> common_shape(c10::SymIntArrayRef a, c10::SymIntArrayRef b) {
@@ -96,12 +84,12 @@ Tensor CloudBatch::without_padding(const Tensor& values) const {
   if (!lengths) return values;
   const Tensor real =
       at::arange(points.sym_size(-2), lengths->options()).lt(lengths->unsqueeze(-1));
-  return at::where(values.dim() == real.dim() ? real : real.unsqueeze(-1), values, 0);
+  return at::where(real, values, 0);
 }
 
 CloudBatch CloudBatch::prepared(at::ScalarType type, Metric metric) const {
   const Tensor typed = points.to(type);
-  return {metric == Metric::kCosine ? directions(without_padding(typed)) : typed, lengths};
+  return {metric == Metric::kCosine ? directions(typed) : typed, lengths};
 }
 
 std::pair<CloudBatch, CloudBatch> prepare_pair(const char* first_name, const CloudBatch& first,

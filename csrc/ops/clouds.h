@@ -15,6 +15,9 @@ void refuse_precomputed(Metric metric);
 /// The shape of `points` [..., n, d] without its last `axes`.
 c10::SymIntArrayRef leading_shape(const Tensor& points, int64_t axes);
 
+/// `points` as the kernels take them for the cosine.
+Tensor directions(const Tensor& points);
+
 /// A checked batch of clouds in its working type.
 struct CloudBatch {
   Tensor points;
@@ -24,7 +27,7 @@ struct CloudBatch {
   static CloudBatch of(const char* name, const Tensor& points, Metric metric,
                        const char* lengths_name = "lengths", const OptionalTensor& lengths = {});
 
-  /// `values`, one per vertex or one row per vertex, with zeros at the padding.
+  /// `values`, one per vertex, with zeros at the padding.
   Tensor without_padding(const Tensor& values) const;
 
   /// In `type`, and as the kernels take them for `metric`: for the cosine, as unit vectors.

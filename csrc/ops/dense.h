@@ -15,9 +15,11 @@ class Dense {
 
   const T* data() const { return tensor_.defined() ? tensor_.const_data_ptr<T>() : nullptr; }
 
+  /// Along the last axis.
   Rows<const T> rows() const {
     if (!tensor_.defined()) return {};
-    return {data(), tensor_.size(0), tensor_.size(1)};
+    return {data(), c10::multiply_integers(tensor_.sizes().slice(0, tensor_.dim() - 1)),
+            tensor_.size(-1)};
   }
 
   Clouds<T> clouds(const int64_t* lengths = nullptr) const {

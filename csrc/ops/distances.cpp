@@ -34,11 +34,37 @@ struct DistancesFunction : torch::autograd::Function<DistancesFunction> {
   }
 };
 
+struct DirectionsFunction : torch::autograd::Function<DirectionsFunction> {
+  static Tensor forward(AutogradContext* context, const Tensor& points) {
+    context->save_for_backward({points});
+    return call_backend<directions_outputs>("toporeg::_directions", points);
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
+    const Tensor points = context->get_saved_variables()[0];
+    return {first_order_only(call_backend<directions_backward_outputs>(
+                                 "toporeg::_directions_backward", by_outputs[0], points),
+                             {by_outputs[0], points})};
+  }
+};
+
 Tensor distances_op(const Tensor& a, const OptionalTensor& b, std::string_view metric) {
   return pairwise_distances(a, b, metric_named(metric));
 }
 
 }  // namespace
+
+Tensor directions(const Tensor& points) { return DirectionsFunction::apply(points); }
+
+Tensor directions_outputs(const Tensor& points) {
+  c10::SymDimVector shape(points.sym_sizes());
+  shape.back() += 1;
+  return at::empty_symint(shape, points.options());
+}
+
+Tensor directions_backward_outputs(const Tensor& /*by_directions*/, const Tensor& points) {
+  return at::empty_symint(points.sym_sizes(), points.options());
+}
 
 Tensor distances_outputs(const Tensor& queries, const Tensor& samples, int64_t /*metric*/) {
   c10::SymDimVector shape(queries.sym_sizes());
@@ -56,11 +82,15 @@ Tensor distances_backward_outputs(const Tensor& /*by_distances*/, const Tensor& 
 TORCH_LIBRARY_FRAGMENT(toporeg, library) {
   const std::vector tags{at::Tag::pt2_compliant_tag};
   library.def("pairwise_distances(Tensor a, Tensor? b, str metric) -> Tensor", distances_op, tags);
+  library.def("_directions(Tensor points) -> Tensor", tags);
+  library.def("_directions_backward(Tensor by_directions, Tensor points) -> Tensor", tags);
   library.def("_distances(Tensor queries, Tensor samples, int metric) -> Tensor", tags);
   library.def(
       "_distances_backward(Tensor by_distances, Tensor distances, Tensor queries, Tensor samples, "
       "int metric, int side) -> Tensor",
       tags);
+  library.impl("_directions", c10::DispatchKey::Meta, directions_outputs);
+  library.impl("_directions_backward", c10::DispatchKey::Meta, directions_backward_outputs);
   library.impl("_distances", c10::DispatchKey::Meta, distances_outputs);
   library.impl("_distances_backward", c10::DispatchKey::Meta, distances_backward_outputs);
 }

@@ -18,6 +18,8 @@ class Backend {
   static void add_to(torch::Library& library) {
     library.impl("_separation", separation);
     library.impl("_density", density);
+    library.impl("_directions", directions);
+    library.impl("_directions_backward", directions_backward);
     library.impl("_distances", distances);
     library.impl("_distances_backward", distances_backward);
     library.impl("_rips", rips);
@@ -78,6 +80,23 @@ class Backend {
           with_gradient ? std::get<1>(outputs).data_ptr<T>() : nullptr);
     });
     return outputs;
+  }
+
+  static Tensor directions(const Tensor& points) {
+    Tensor directions = directions_outputs(points);
+    with_kernels(points, [&]<class T>(Kernels<T>&& kernels) {
+      kernels.directions(Dense<T>(points).rows(), directions.data_ptr<T>());
+    });
+    return directions;
+  }
+
+  static Tensor directions_backward(const Tensor& by_directions, const Tensor& points) {
+    Tensor gradient = directions_backward_outputs(by_directions, points);
+    with_kernels(points, [&]<class T>(Kernels<T>&& kernels) {
+      kernels.directions_backward(Dense<T>(points).rows(), Dense<T>(by_directions).data(),
+                                  gradient.data_ptr<T>());
+    });
+    return gradient;
   }
 
   static Tensor distances(const Tensor& queries, const Tensor& samples, int64_t metric) {

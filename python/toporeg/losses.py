@@ -52,7 +52,7 @@ class TopoDensityLoss(nn.Module):
 
 
 class TopoSignatureLoss(nn.Module):
-    """Makes codes connect as their inputs do, as in a topological autoencoder (Moor et al., 2020)."""
+    """Makes an autoencoder's codes connect as their inputs do (Moor et al., 2020)."""
 
     def forward(self, x: Tensor, z: Tensor) -> Tensor:
         """Half the squared differences of edge lengths, over the spanning trees of both spaces.

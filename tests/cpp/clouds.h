@@ -142,8 +142,9 @@ void dtm_by_sorting(const DtmProblem<T>& problem, int64_t cloud, const T* by_val
     }
     std::ranges::sort(order);
     double mean = 0;
-    for (int64_t j = 0; j < samples.count; ++j)
+    for (int64_t j = 0; j < samples.count; ++j) {
       mean += share(j) * std::pow(order[j].first, problem.power);
+    }
     const int64_t row = problem.queries.start(cloud) + q;
     const double value = results.values[row] = std::pow(mean, 1.0 / problem.power);
     for (int64_t j = 0; value > 0 && j < samples.count && share(j) > 0; ++j) {

@@ -143,9 +143,38 @@ void check_distances(auto&& kernels, const PairCase& spec) {
   };
   backward(Side::kSamples, found.by_samples);
   backward(is_one_cloud ? Side::kBoth : Side::kQueries, found.by_queries);
-  for (size_t i = 0; is_one_cloud && i < a.size(); ++i)
+  for (size_t i = 0; is_one_cloud && i < a.size(); ++i) {
     wanted.by_queries[i] += wanted.by_samples[i];
+  }
   expect_same_results(found, wanted, spec);
+}
+
+template <class T>
+void check_directions(auto&& kernels) {
+  constexpr int64_t kChannels = 40;
+  std::vector<T> points(3 * kChannels);
+  std::vector<T> slopes(3 * (kChannels + 1));
+  points[0] = 3;
+  points[35] = -4;
+  points[2 * kChannels] = math::kNaN<T>;
+  slopes[0] = slopes[kChannels + 1] = 1;
+  const Rows<const T> rows{points.data(), 3, kChannels};
+  std::vector<T> found(slopes.size(), 7);
+  kernels.directions(rows, found.data());
+  EXPECT_TRUE(std::isnan(found[2 * (kChannels + 1)]));
+  found.resize(2 * (kChannels + 1));
+  std::vector<double> wanted(found.size());
+  wanted[0] = 0.6;
+  wanted[35] = -0.8;
+  wanted.back() = 1;
+  expect_near(found, wanted, 1e-7);
+
+  found.assign(points.size(), 7);
+  kernels.directions_backward(rows, slopes.data(), found.data());
+  wanted.assign(points.size(), 0);
+  wanted[0] = 16.0 / 125;
+  wanted[35] = 12.0 / 125;
+  expect_near(found, wanted, 1e-7);
 }
 
 template <class T>

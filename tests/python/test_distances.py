@@ -77,6 +77,11 @@ def test_extreme_scales(scale, metric, device):
     assert_identical(value_and_gradient(total, points * scale, metric=metric), wanted)
 
 
+def test_multiples_of_a_vector_are_at_cosine_zero(device):
+    points = torch.arange(1.0, 30, device=device)[:, None] * torch.tensor([1, 3, -7], device=device)
+    assert not pairwise_distances(points, metric="cosine").any()
+
+
 def test_the_cosine_of_a_zero_vector(device):
     points = torch.tensor([[0.0, 0.0], [0.0, 0.0], [0.0, 3.0]], device=device)
     assert pairwise_distances(points, metric="cosine").tolist() == [[0, 0, 1], [0, 0, 1], [1, 1, 0]]

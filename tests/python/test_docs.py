@@ -10,7 +10,7 @@ from toporeg_train.models import MNIST_WIDTHS, ConvNet
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/clouds.md", "docs/python.md"])
 def test_the_code_blocks_run(page):
     labels = torch.arange(24) % 4
     names = {
@@ -25,6 +25,8 @@ def test_the_code_blocks_run(page):
         "logits": torch.randn(24, 4),
         "labels": labels,
         "soft_labels": torch.eye(4)[labels],
+        "images": torch.rand(24, 1, 28, 28),
+        "padded": torch.randn(3, 20, 2),
         "points": torch.randn(20, 2, requires_grad=True),
     }
     for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):

@@ -78,6 +78,14 @@ def test_the_python_example_learns(mnist, batches):
     assert max(errors) < 30
 
 
+def test_the_signature_loss_improves_the_autoencoders_map(tmp_path):
+    picture = tmp_path / "maps.png"
+    result = run_python(ROOT / "examples/autoencoder.py", "--steps=400", "--picture", picture)
+    plain, topological = map(float, re.findall(r"correlate by (\S+)", result.stdout))
+    assert topological > plain + 0.3
+    assert imread(picture).std() > 0
+
+
 def test_the_cpp_loop_learns_from_packed_and_unpacked_files(mnist, train_mnist):
     packed = mnist / TRAIN_IMAGES
     packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))

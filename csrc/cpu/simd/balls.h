@@ -110,8 +110,9 @@ class SamplePool {
       }
     }
     const V strengths = strength(radius) * k.last;
-    for (int lane = 0; lane < kLanes<T>; ++lane)
+    for (int lane = 0; lane < kLanes<T>; ++lane) {
       *ends[lane] = {static_cast<int>(last[lane] - 1), strengths[lane]};
+    }
   }
 
   V bar_{};  // Sums from here on are of no use.

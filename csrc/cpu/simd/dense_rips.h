@@ -18,8 +18,9 @@ TOPOREG_INLINE void read_blocks(Rows<const T> distances, Workers workers, Store 
       load_block(distances, other * kLanes<T>, slot * kLanes<T>, distances.count, block);
       load_block(distances, slot * kLanes<T>, other * kLanes<T>, distances.count, mirrored);
       transpose<kLanes<T>>(mirrored);
-      for (int j = 0; j < kLanes<T>; ++j)
+      for (int j = 0; j < kLanes<T>; ++j) {
         block[j] = math::precomputed_length(block[j], mirrored[j]);
+      }
       store(slot, other, block);
     }
   });

@@ -66,8 +66,9 @@ void distances(Rows<const T> queries, Rows<const T> samples, const math::Ruler<T
   const auto store_block = [matrix](int64_t top, int64_t left, const Vec<T>* block) {
 #pragma GCC unroll 16
     for (int j = 0; j < kLanes<T>; ++j) {
-      if (top + j < matrix.count)
+      if (top + j < matrix.count) {
         store_up_to(matrix[top + j] + left, matrix.width - left, block[j]);
+      }
     }
   };
   measure_blocks(*down, symmetric ? *down : *across, ruler, workers,

@@ -157,8 +157,9 @@ void find_links(const LinkSearch<T>& search, Workers workers) {
     packet.load(tree, static_cast<int>(lesser<int64_t>(capacity, queries - first)),
                 [&](int i) { return search.places[first + i]; });
     LinkLists<T> lists[Packet<T>::kMaxSlots];
-    for (int slot = 0; slot < packet.slots(); ++slot)
+    for (int slot = 0; slot < packet.slots(); ++slot) {
       lists[slot].reset(search, first + slot * kLanes<T>);
+    }
     packet.search(lists);
     for (int slot = 0; slot < packet.slots(); ++slot) lists[slot].write();
   });

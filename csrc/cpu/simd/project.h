@@ -21,13 +21,15 @@ void project(Rows<const T> rows, T scale, Rows<const T> axes, T* products, Worke
       V sums[kLanes<T>] = {};
       for (int channel = 0; channel < channels; ++channel) {
 #pragma GCC unroll 16
-        for (int j = 0; j < kLanes<T>; ++j)
+        for (int j = 0; j < kLanes<T>; ++j) {
           sums[j] += panel[channel] * Spread<T>::member(pivots[channel], j);
+        }
       }
 #pragma GCC unroll 16
       for (int j = 0; j < kLanes<T>; ++j) {
-        if (j < count)
+        if (j < count) {
           store_up_to(products + (top + j) * axes.count + left, axes.count - left, sums[j]);
+        }
       }
     }
   });

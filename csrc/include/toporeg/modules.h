@@ -50,6 +50,7 @@ class TopoDensityLossImpl : public torch::nn::Cloneable<TopoDensityLossImpl> {
  public:
   explicit TopoDensityLossImpl(const DensityOptions& options = {}) : options(options) {}
 
+  // NOLINTNEXTLINE(readability-make-member-function-const): torch::nn needs it as it is.
   at::Tensor forward(const at::Tensor& features, const at::Tensor& labels,
                      std::optional<int64_t> sub_batch_size = std::nullopt) {
     return density_loss(features, labels, options, sub_batch_size);

@@ -62,9 +62,9 @@ TEST_P(OnClouds, RipsPairsAsKruskalDoes) {
 }
 
 TEST_P(OnClouds, BoruvkaPairsAsPrimDoes) {
-  std::mt19937 random(0);
   for (int trial = 0; trial < 80; ++trial) {
     SCOPED_TRACE(trial);
+    std::mt19937 random(trial);
     const int64_t size = trial < 10 ? 1 + trial : 10 + static_cast<int64_t>(random() % 400);
     const int64_t channels = trial % 7 == 0 ? 40 : 1 + static_cast<int64_t>(random() % 5);
     const auto compare = [&](const auto& points) {
@@ -127,6 +127,8 @@ TEST_P(OnClouds, DistancesAgreeWithTheirDefinition) {
     }
   }
 }
+
+TEST(Directions, AreUnitVectors) { check_directions<float>(plainest_cpu<float>()); }
 
 TEST_P(OnClouds, DensityIsTheSameOnEverySet) {
   check_density<float>(ops<float>(), {3, 9, 3, -1, 3, 9, 4, 3, 9}, 0);

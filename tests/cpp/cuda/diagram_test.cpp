@@ -63,6 +63,8 @@ TEST(OnClouds, DistancesAgreeWithTheirDefinition) {
   check_distances<double>(EmulatedDevice(), {3, 34, 5, Metric::kCosine});
 }
 
+TEST(OnClouds, DirectionsAreUnitVectors) { check_directions<float>(EmulatedDevice()); }
+
 TEST(OnClouds, DensityIsTheCpus) {
   check_density<float>(EmulatedDevice(), {}, 0);
   check_density<float>(EmulatedDevice(), {3, 9, 3, -1, 3, 9, 4, 3, 9}, 0);

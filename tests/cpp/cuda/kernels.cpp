@@ -2,6 +2,7 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "cuda/boruvka.cu"
 #include "cuda/density.cu"
+#include "cuda/directions.cu"
 #include "cuda/distances.cu"
 #include "cuda/dtm.cu"
 #include "cuda/rips.cu"
