@@ -61,6 +61,7 @@ SLOW_CLOUDS = [
     (50_000, 128),
     (50_000, 784),
 ]
+ONLY_MNIST = (50_000, 784)  # The peer takes a quarter of an hour of processor time on any data.
 # Queries (none if they are the samples), samples, channels, neighbours.
 DTMS = [
     (0, 1000, 2, 10),
@@ -86,15 +87,17 @@ class Bench:
         self, title: str, shape: Shape, contenders: Contenders, backward: bool
     ) -> Sequence[str]:
         """Our time on each kind of data, and the gain over the peer that is fastest on it."""
-        cells, peers = [], dict(contenders)
+        cells, others = [], ""
         for kind in KINDS:
             count = 8 if torch.Size(shape).numel() < 100_000 else 1
             drawn = (points_of(kind, shape, self.mnist) for _ in range(count))
             inputs = [points.requires_grad_(backward) for points in drawn if points is not None]
-            if not inputs:
+            if not inputs or (shape == ONLY_MNIST and kind != "MNIST"):
                 cells.append("")
                 continue
-            times = race({name: step_on(inputs, op) for name, op in peers.items()}, rounds=3)
+            times = race(
+                {name: step_on(inputs, op) for name, op in contenders.items()}, rounds=3, patience=3
+            )
             ours = times.pop("toporeg")
             best = min(times, key=times.__getitem__)
             cells.append(f"{show(ours)}, **{times[best] / ours:.1f}x** {best}")

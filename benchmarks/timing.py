@@ -1,6 +1,7 @@
 """Times contenders in turns, so that a noisy machine slows them all alike, and prints tables."""
 
 import itertools
+import math
 import multiprocessing
 import re
 import statistics
@@ -13,8 +14,6 @@ from torch import Tensor
 
 Loss = Callable[[Tensor], Tensor]
 Step = Callable[[], object]
-
-PATIENCE = 3
 
 
 def forward_and_backward(loss: Loss, inputs: Sequence[Tensor]) -> Step:
@@ -41,15 +40,17 @@ def seconds_per_call(step: Step, duration: float) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def race(steps: Mapping[str, Step], rounds: int = 7, duration: float = 0.1) -> dict[str, float]:
+def race(
+    steps: Mapping[str, Step], rounds: int = 7, duration: float = 0.1, patience: float = math.inf
+) -> dict[str, float]:
     """The median seconds per call of each step, after a round to warm up.
 
-    A step sits out once it has had `PATIENCE` seconds, so a very slow one is timed only once.
+    A step sits out once it has had `patience` seconds, so a very slow one is timed only once.
     """
     times: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(rounds + 1):
         for name, step in steps.items():
-            if sum(times[name]) < PATIENCE:
+            if sum(times[name]) < patience:
                 times[name].append(seconds_per_call(step, duration))
     return {name: statistics.median(turns[1:] or turns) for name, turns in times.items()}
 
