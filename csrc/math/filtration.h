@@ -53,7 +53,7 @@ TOPOREG_INLINE EdgeSlopes<T> edge_slopes(Filtration filtration, T birth_u, T bir
   if (filtration == Filtration::kPlain) return {0, 0, 1};
   const T earlier = lesser(birth_u, birth_v);
   const T later = greater(birth_u, birth_v);
-  if (filtration == Filtration::kP1 && (value > later || earlier == later)) {
+  if (filtration == Filtration::kP1 && (value > later || birth_u == birth_v)) {
     return {kHalf, kHalf, kHalf};
   }
   if (filtration == Filtration::kPInfinity && value > later) return {0, 0, kHalf};
@@ -63,8 +63,8 @@ TOPOREG_INLINE EdgeSlopes<T> edge_slopes(Filtration filtration, T birth_u, T bir
     const auto by = [&](T birth) { return birth / value * (birth == later ? 1 - part : part); };
     return {by(birth_u), by(birth_v), reach / value * (1 - part)};
   }
-  if (earlier == later) return {kHalf, kHalf, 0};
-  return {static_cast<T>(birth_u == later), static_cast<T>(birth_v == later), 0};
+  if (birth_u == birth_v) return {kHalf, kHalf, 0};
+  return {static_cast<T>(birth_u > birth_v), static_cast<T>(birth_v > birth_u), 0};
 }
 
 }  // namespace toporeg::math
