@@ -30,6 +30,7 @@ toporeg_add_cpu_kernels(toporeg_cpu)
 add_library(toporeg SHARED
   csrc/modules/modules.cpp
   csrc/modules/sampler.cpp
+  csrc/modules/separation_rate.cpp
   csrc/ops/class_means.cpp
   csrc/ops/checks.cpp
   csrc/ops/clouds.cpp
@@ -68,6 +69,7 @@ if(TOPOREG_PYTHON)
   target_link_libraries(_C PRIVATE toporeg ${TOPOREG_TORCH_PYTHON})
   set_target_properties(_C PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   install(TARGETS _C LIBRARY DESTINATION .)
+  add_subdirectory(train/kernels)
 endif()
 
 if(TOPOREG_TESTS)

@@ -2,6 +2,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <toporeg/interrupt.h>
 #include <toporeg/sampler.h>
+#include <toporeg/separation_rate.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/utils/pybind.h>
 
@@ -17,6 +18,12 @@ at::Tensor loss_alone(const at::Tensor& features, const at::Tensor& labels,
   return std::get<0>(toporeg::ops::separation_op(features, labels, numbers, class_channels,
                                                  channels, sub_batch_size, ignore_index, balance,
                                                  both_orders, reduction));
+}
+
+at::Tensor separation_rate(const at::Tensor& features, const at::Tensor& labels, double beta,
+                           double gamma, int64_t b, int64_t draws, uint64_t seed,
+                           int64_t ignore_index) {
+  return toporeg::separation_rate(features, labels, beta, gamma, b, {draws, seed, ignore_index});
 }
 
 /// Defines the op `name` without torch.ops, whose argument parsing is a tenth of a small call.
@@ -48,6 +55,7 @@ PYBIND11_MODULE(_C, module) {
   toporeg::set_interrupt_check(run_signal_handlers);
 
   module.def("separation_loss", torch::wrap_pybind_function_no_gil(&loss_alone));
+  module.def("separation_rate", torch::wrap_pybind_function_no_gil(&separation_rate));
 
   using at::Tensor;
   using Given = const Tensor&;

@@ -2,7 +2,8 @@
 
 from importlib.metadata import version
 
-from toporeg import _native, functional
+from toporeg import _native, bounds, functional, plot
+from toporeg.bounds import separation_rate
 from toporeg.channels import ChannelSelector
 from toporeg.diagram import Diagram, rips_pd0, weighted_rips_pd0
 from toporeg.distances import dtm, pairwise_distances
@@ -24,11 +25,14 @@ __all__ = [
     "TopoDensityLoss",
     "TopoSeparationLoss",
     "TopoSignatureLoss",
+    "bounds",
     "cmake_prefix_path",
     "dtm",
     "functional",
     "pairwise_distances",
+    "plot",
     "rips_pd0",
+    "separation_rate",
     "separation_weights",
     "weighted_rips_pd0",
 ]

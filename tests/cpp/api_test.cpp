@@ -30,6 +30,12 @@ TEST_F(Loss, ModuleAndFunctionGiveTheWorkedValueAndAGradient) {
   EXPECT_NEAR(features.grad()[3].item<double>(), slope, 1e-6);
 }
 
+TEST_F(Loss, TheSeparationRateCountsDrawsThatConnect) {
+  // The first class always connects, and the second when both of its draws are the same row.
+  const at::Tensor rates = separation_rate(features, labels, 1.5, 2.5, 2, {.draws = 10'000});
+  EXPECT_TRUE(rates.allclose(at::tensor({0., 0.5, 0.5, 0.}).view({2, 2}), 0.04));
+}
+
 TEST_F(Loss, TermsAddUpAndAreDetached) {
   const SeparationTerms terms = TopoSeparationLoss(kWorked)->terms(features, labels);
   EXPECT_NEAR((terms.birth + terms.margin + terms.length).item<double>(), kWorkedValue, 1e-10);

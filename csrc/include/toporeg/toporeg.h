@@ -8,3 +8,4 @@
 #include <toporeg/modules.h>
 #include <toporeg/sampler.h>
 #include <toporeg/separation.h>
+#include <toporeg/separation_rate.h>
