@@ -1,6 +1,6 @@
 # A project of its own, which uses toporeg as any other would. See docs/cpp.md.
 cmake_minimum_required(VERSION 3.25)
-project(train_mnist LANGUAGES CXX)
+project(toporeg_training LANGUAGES CXX)
 
 find_program(ccache ccache)
 if(ccache)
@@ -10,5 +10,10 @@ endif()
 find_package(toporeg REQUIRED)
 find_package(ZLIB REQUIRED)
 
-add_executable(train_mnist idx.cpp main.cpp)
-target_link_libraries(train_mnist PRIVATE toporeg::toporeg ZLIB::ZLIB)
+add_library(loop STATIC files.cpp loop.cpp)
+target_link_libraries(loop PUBLIC toporeg::toporeg PRIVATE ZLIB::ZLIB)
+
+foreach(program train_cifar10 train_mnist)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE loop)
+endforeach()

@@ -1,0 +1,3 @@
+#include "loop.h"
+
+int main(int count, char** arguments) { return run(Task::kMnist, {arguments, arguments + count}); }
