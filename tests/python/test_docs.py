@@ -10,7 +10,9 @@ from toporeg_train.models import MNIST_WIDTHS, ConvNet
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/clouds.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/bounds.md", "docs/clouds.md", "docs/python.md"]
+)
 def test_the_code_blocks_run(page):
     labels = torch.arange(24) % 4
     names = {

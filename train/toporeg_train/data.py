@@ -1,45 +1,62 @@
-"""Labelled images, and the ways to draw from them."""
+"""Labelled images, and stratified ways to split them."""
 
-from collections.abc import Iterator
-from itertools import chain, repeat
-from typing import NamedTuple
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
-from torch.utils.data import BatchSampler, RandomSampler
+import numpy as np
+from numpy.typing import NDArray
 
-import toporeg
+Array = NDArray[Any]
 
-Batches = Iterator[list[int]]
+MOST_VALIDATION = 10_000
 
 
 class Examples(NamedTuple):
-    images: Tensor  # [count, 1, height, width]
-    labels: Tensor
+    images: Array  # [count, height, width, channels], as they were read.
+    labels: Array  # From 0.
 
-    def take(self, which: Tensor | list[int]) -> "Examples":
+    def take(self, which: Array) -> "Examples":
         return Examples(self.images[which], self.labels[which])
 
-    def split(self, per_class: int, seed: int) -> tuple["Examples", "Examples"]:
-        """A random subset with `per_class` examples of each class, and the rest."""
-        order = torch.randperm(len(self.labels), generator=torch.Generator().manual_seed(seed))
-        chosen = torch.zeros(len(order), dtype=torch.bool)
-        for label in self.labels.unique():
-            chosen[order[self.labels[order] == label][:per_class]] = True
-        return self.take(chosen), self.take(~chosen)
-
-    def normalised_by(self, other: "Examples") -> "Examples":
-        deviation, mean = torch.std_mean(other.images.float())
-        return Examples((self.images.float() - mean) / deviation, self.labels)
+    def split(self, size: int, seed: int, most_left: int | None = None) -> list["Examples"]:
+        """A random subset with every class, in their proportions, and such a subset of the rest."""
+        order = _stratified_order(self.labels, seed)
+        return [self.take(order[:size]), self.take(order[size:][:most_left])]
 
 
-def sub_batches(examples: Examples, seed: int) -> Batches:
-    """Eight runs of 16 examples of one class, without end."""
-    return chain.from_iterable(repeat(toporeg.SubBatchSampler(examples.labels, seed=seed)))
+def _stratified_order(labels: Array, seed: int) -> Array:
+    """Spreads each class evenly along the order, so that any stretch of it is stratified."""
+    # NumPy promises that this older generator's numbers never change.
+    shuffled = np.random.RandomState(seed).permutation(len(labels))
+    grouped = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    sizes = np.bincount(labels)
+    rank = np.arange(len(labels)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    place = np.empty(len(labels))
+    place[grouped] = np.where(rank == 0, 0, (rank + 0.5) / np.repeat(sizes, sizes))
+    return shuffled[np.argsort(place[shuffled], kind="stable")]
 
 
-def shuffled_batches(examples: Examples, seed: int, size: int = 32) -> Batches:
-    """Ordinary batches, without end."""
-    generator = torch.Generator().manual_seed(seed)
-    order = RandomSampler(range(len(examples.labels)), generator=generator)
-    return chain.from_iterable(repeat(BatchSampler(order, size, drop_last=True)))
+@dataclass(frozen=True)
+class Data:
+    """Each split trains on a part of `pool`, and validates on the rest or on `validation`."""
+
+    name: str
+    classes: list[str]
+    pool: Examples
+    test: Examples
+    validation: Examples | None = None
+
+    def split(self, size: int, seed: int) -> tuple[Examples, Examples]:
+        training, rest = self.pool.split(size, seed, MOST_VALIDATION)
+        return training, self.validation or rest
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells changed data from that of earlier runs."""
+        digest = hashlib.sha256()
+        for array in *self.pool, *self.test, *(self.validation or ()):
+            digest.update(f"{array.shape}".encode())
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:16]

@@ -7,6 +7,7 @@ from sklearn.manifold import TSNE
 from torch import Tensor
 
 import toporeg
+from toporeg import plot
 
 NEAR, FAR = 3, 8
 
@@ -14,7 +15,7 @@ NEAR, FAR = 3, 8
 def draw_features(features: dict[str, Tensor], labels: Tensor) -> Figure:
     """One column per method: a map of all classes, above the diagram of two of them."""
     figure = Figure(figsize=(5 * len(features), 8.5), layout="constrained")
-    maps, diagrams = figure.subplots(2, len(features), sharex="row", sharey="row", squeeze=False)
+    maps, diagrams = figure.subplots(2, len(features), squeeze=False)
     for (name, rows), above, below in zip(features.items(), maps, diagrams, strict=True):
         draw_map(above, rows, labels)
         above.set_title(f"{name}: features (t-SNE)")
@@ -39,10 +40,4 @@ def draw_diagram(axes: Axes, near: Tensor, far: Tensor) -> None:
     weights = toporeg.separation_weights(both, near, far, defaults.mass, defaults.temperature)
     diagram = toporeg.weighted_rips_pd0(both, weights)
     is_near = torch.arange(len(both)) < len(near)
-    for label, members in (NEAR, is_near), (FAR, ~is_near):
-        shown = members & diagram.finite
-        births, deaths = diagram.births[shown], diagram.deaths[shown]
-        axes.scatter(births, deaths, s=14, color=f"C{label}", label=f"digit {label}")
-    axes.axline((0, 0), slope=1, color="grey", linewidth=0.8)
-    axes.set(xlabel="birth", ylabel="death")
-    axes.legend(loc="lower right")
+    plot.diagram(diagram, groups={f"digit {NEAR}": is_near, f"digit {FAR}": ~is_near}, axes=axes)

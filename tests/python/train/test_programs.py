@@ -5,16 +5,16 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-import torch
+from digits import digits, mnist_files
 from matplotlib.image import imread
-from sklearn.datasets import load_digits
 
 import toporeg
 from support import run_python
 from toporeg_train.cli import main
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 TRAIN_IMAGES = "train-images-idx3-ubyte.gz"
 
 
@@ -22,32 +22,33 @@ def errors_in(output):
     return [float(error) for error in re.findall(r"([\d.]+)%", output)]
 
 
-def idx(values):
-    sizes = b"".join(size.to_bytes(4, "big") for size in values.shape)
-    return bytes([0, 0, 8, values.dim()]) + sizes + values.byte().numpy().tobytes()
+@pytest.fixture
+def mnist(tmp_path):
+    for name, content in mnist_files().items():
+        (tmp_path / f"{name}.gz").write_bytes(gzip.compress(content, 1))
+    return tmp_path
 
 
 @pytest.fixture
-def mnist(tmp_path):
-    """scikit-learn's digits, enlarged and saved as MNIST is."""
-    digits = load_digits()
-    images = torch.nn.functional.interpolate(torch.tensor(digits.images)[None] * 15, (28, 28))[0]
-    for part, rows in ("train", slice(1000)), ("t10k", slice(1000, None)):
-        for name, values in ("images-idx3", images), ("labels-idx1", torch.tensor(digits.target)):
-            (tmp_path / f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(idx(values[rows]), 1))
+def cifar10(tmp_path):
+    images, labels = digits(1200, side=32, channels=3)
+    records = np.column_stack([labels, images.transpose(0, 3, 1, 2).reshape(1200, -1)])
+    names = [*(f"data_batch_{number}" for number in range(1, 6)), "test_batch"]
+    for name, batch in zip(names, np.split(records.astype(np.uint8), 6), strict=True):
+        batch.tofile(tmp_path / f"{name}.bin")
     return tmp_path
 
 
 @pytest.fixture(scope="module")
-def train_mnist():
+def cpp():
     """Built as a project of its own, against the installed package."""
     build = ROOT / "build/train"
     prefix = f"-DCMAKE_PREFIX_PATH={toporeg.cmake_prefix_path}"
     configure = ["cmake", "--fresh", "-G", "Ninja", "-S", ROOT / "train/cpp", "-B", build, prefix]
     subprocess.run([*configure, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"], check=True)
     subprocess.run(["cmake", "--build", build], check=True)
-    return lambda *arguments: subprocess.run(
-        [build / "train_mnist", *arguments], capture_output=True, text=True
+    return lambda program, *arguments: subprocess.run(
+        [build / program, *arguments], capture_output=True, text=True
     )
 
 
@@ -86,11 +87,11 @@ def test_the_signature_loss_improves_the_autoencoders_map(tmp_path):
     assert imread(picture).std() > 0
 
 
-def test_the_cpp_loop_learns_from_packed_and_unpacked_files(mnist, train_mnist):
+def test_the_cpp_loop_learns_from_packed_and_unpacked_files(mnist, cpp):
     packed = mnist / TRAIN_IMAGES
     packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
     packed.unlink()
-    (error,) = errors_in(train_mnist(mnist, "2").stdout)
+    (error,) = errors_in(cpp("train_mnist", mnist, "2").stdout)
     assert error < 30
 
 
@@ -102,11 +103,24 @@ def test_the_cpp_loop_learns_from_packed_and_unpacked_files(mnist, train_mnist):
         (lambda packed: b"<html>Not found</html>", "not an IDX file"),
     ],
 )
-def test_a_damaged_file_is_named(mnist, train_mnist, damage, message):
+def test_a_damaged_file_is_named(mnist, cpp, damage, message):
     (mnist / TRAIN_IMAGES).write_bytes(damage((mnist / TRAIN_IMAGES).read_bytes()))
-    from_cpp, from_python = train_mnist(mnist), run_python(ROOT / "examples/mnist.py", mnist)
+    from_cpp, from_python = cpp("train_mnist", mnist), run_python(ROOT / "examples/mnist.py", mnist)
     assert message in from_cpp.stderr
     for result in from_cpp, from_python:
         assert result.returncode == 1
         assert TRAIN_IMAGES in result.stderr
         assert "Traceback" not in result.stderr
+
+
+def test_the_cpp_loop_trains_a_narrow_cnn13(cifar10, cpp):
+    (error,) = errors_in(cpp("train_cifar10", cifar10, "1", "0", "0.0625").stdout)
+    assert error < 75
+
+
+def test_the_cpp_loop_names_bad_cifar10_files_and_arguments(cifar10, cpp):
+    assert "WIDTH must be a number" in cpp("train_cifar10", cifar10, "1", "0", "nan").stderr
+    (cifar10 / "test_batch.bin").write_bytes(bytes(5000))
+    assert "test_batch.bin: is cut short" in cpp("train_cifar10", cifar10).stderr
+    (cifar10 / "data_batch_4.bin").unlink()
+    assert "data_batch_4.bin: cannot be opened" in cpp("train_cifar10", cifar10).stderr

@@ -1,0 +1,1 @@
+"""Readers of data: the paper's three sets, `.npz` files and image folders."""
