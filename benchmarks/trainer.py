@@ -18,7 +18,7 @@ import toporeg
 from peers import batched
 from peers.formulas import Options
 from timing import Step, print_table, race
-from toporeg_train.batches import SUB_BATCHES, sub_batches
+from toporeg_train.batches import SUB_BATCHES, epoch_batches
 from toporeg_train.blocks import SLOPE
 from toporeg_train.data import Examples
 from toporeg_train.methods import METHODS
@@ -102,7 +102,7 @@ def row(title: str, preset: str, changes: dict[str, Any], steps: int) -> Sequenc
 
     def ours() -> None:
         seed = next(seeds)
-        trainer.train_epoch(sub_batches(trainer.feed.labels, seed)[:steps], 0, seed)
+        trainer.train_epoch(epoch_batches(trainer.feed.labels, 16, seed)[:steps], 0, seed)
 
     times = race({"plain": plain, "ours": ours}, rounds=5, patience=15)
     rates = (f"{steps / seconds:,.2f}" for seconds in times.values())

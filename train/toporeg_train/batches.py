@@ -8,17 +8,17 @@ import toporeg
 from toporeg_train.data import Examples
 
 SUB_BATCHES = 8
-SUB_BATCH_SIZE = 16
 SHUFFLED_SIZE = 32
 
 
-def sub_batches(labels: Tensor, seed: int) -> Tensor:
-    """An epoch's indices, a step to a row: every image leads one run of its class."""
-    return torch.tensor(list(toporeg.SubBatchSampler(labels, SUB_BATCHES, SUB_BATCH_SIZE, seed)))
+def epoch_batches(labels: Tensor, sub_batch_size: int | None, seed: int) -> Tensor:
+    """Indices, a step to a row: in sub-batches, one led by each image, or else shuffled.
 
-
-def shuffled_batches(labels: Tensor, seed: int) -> Tensor:
-    """As many steps as `sub_batches` has, which takes four passes over the images."""
+    Both make the same number of steps, for which shuffling takes four passes over the images.
+    """
+    if sub_batch_size:
+        sampler = toporeg.SubBatchSampler(labels, SUB_BATCHES, sub_batch_size, seed)
+        return torch.tensor(list(sampler))
     generator, count = torch.Generator().manual_seed(seed), len(labels)
     passes = [
         torch.randperm(count, generator=generator) for _ in range(SHUFFLED_SIZE // SUB_BATCHES)
@@ -32,10 +32,11 @@ class Standardise(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(channels))
-        self.register_buffer("deviation", torch.ones(channels))
+        self.shape = shape
+        self.register_buffer("mean", torch.zeros(shape[-1]))
+        self.register_buffer("deviation", torch.ones(shape[-1]))
 
     def fit(self, examples: Examples) -> "Standardise":
         mean = examples.images.mean((0, 1, 2), dtype=np.float64)
@@ -46,6 +47,11 @@ class Standardise(nn.Module):
         return self
 
     def forward(self, images: Tensor) -> Tensor:
+        if images.shape[1:] != self.shape:  # The networks would take any size, and guess badly.
+            raise ValueError(
+                f"the model takes a batch of images of {list(self.shape)}, channels last,"
+                f" but got {list(images.shape)}"
+            )
         return ((images - self.mean) / self.deviation).permute(0, 3, 1, 2)
 
 
@@ -58,9 +64,9 @@ class Feed(nn.Module):
     def __init__(self, examples: Examples, *, padding: int = 0, flip: bool = False) -> None:
         super().__init__()
         self.padding, self.flip = padding, flip
-        self.standardise = Standardise(examples.images.shape[-1]).fit(examples)
-        border = (padding, padding)
-        padded = torch.from_numpy(np.pad(examples.images, ((0, 0), border, border, (0, 0))))
+        self.standardise = Standardise(examples.images.shape[1:]).fit(examples)
+        images = torch.from_numpy(examples.images)
+        padded = nn.functional.pad(images, (0, 0, *[padding] * 4)) if padding else images
         self.register_buffer("images", padded, persistent=False)
         self.register_buffer("labels", torch.tensor(examples.labels), persistent=False)
 

@@ -37,7 +37,9 @@ class PoolingBlock(nn.Module):
         if repeats is None:
             return leaky_relu(max_pool2d(self.norm(maps), 2), SLOPE)  # These two commute.
         pixels = maps.permute(0, 2, 3, 1).contiguous()
-        pooled: Tensor = _NormPool.apply(pixels, *self.norm.parameters(), self.norm, repeats)
+        pooled: Tensor = _NormPool.apply(
+            pixels, self.norm.weight, self.norm.bias, self.norm, repeats
+        )
         return pooled.permute(0, 3, 1, 2)
 
 

@@ -1,6 +1,5 @@
 """The `toporeg` command. Each subcommand's module is imported only once its arguments are good."""
 
-import math
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
@@ -41,8 +40,8 @@ def option(text: str) -> tuple[str, list[float]]:
     if name not in OPTION_RANGES or not listed:
         raise ArgumentTypeError(f"must be one of {', '.join(OPTION_RANGES)}, then = and values")
     expected, allows = OPTION_RANGES[name]
-    values = list(dict.fromkeys(map(float, listed.split(","))))
-    if not all(math.isfinite(value) and allows(value) for value in values):
+    values = [float(value) for value in listed.split(",")]
+    if not all(map(allows, values)):
         raise ArgumentTypeError(f"{name} must be {expected}, but got {listed}")
     return name, values
 

@@ -47,6 +47,7 @@ class Data:
     pool: Examples
     test: Examples
     validation: Examples | None = None
+    holds_out_test: bool = False
 
     def split(self, size: int, seed: int) -> tuple[Examples, Examples]:
         training, rest = self.pool.split(size, seed, MOST_VALIDATION)

@@ -6,30 +6,33 @@ from typing import NamedTuple
 
 class Method(NamedTuple):
     title: str
-    uses_sub_batches: bool
     options: dict[str, float]
 
 
+# `sub_batch` is the size of each sub-batch; where it is 0 or absent, batches are shuffled.
 # The rivals' options did best in short validation runs on MNIST-250.
 METHODS = {
-    "vanilla": Method("Vanilla", False, {}),
-    "jacobian": Method("Jacobian", False, {"weight": 1e-2}),
-    "decov": Method("DeCov", False, {"weight": 1e-2}),
-    "vr": Method("VR", False, {"weight": 1e-2}),
-    "cw-cr": Method("cw-CR", False, {"weight": 1e-5}),
-    "cw-vr": Method("cw-VR", False, {"weight": 1e-4}),
-    "sub-batches": Method("Sub-batches alone", True, {}),
-    "label-smoothing": Method("Label smoothing", True, {"smoothing": 0.2}),
-    "contrastive": Method("Supervised contrastive", True, {"weight": 3, "temperature": 0.1}),
-    "density": Method("Hofer's density loss", True, {"weight": 0.1, "length": 0.7}),
-    "separation": Method("Separation loss", True, {"weight": 1e-3, "channels": 10}),
-    "one-line": Method("Separation loss, one line", False, {"weight": 1}),
+    "vanilla": Method("Vanilla", {}),
+    "jacobian": Method("Jacobian", {"weight": 1e-2}),
+    "decov": Method("DeCov", {"weight": 1e-2}),
+    "vr": Method("VR", {"weight": 1e-2}),
+    "cw-cr": Method("cw-CR", {"weight": 1e-5}),
+    "cw-vr": Method("cw-VR", {"weight": 1e-4}),
+    "sub-batches": Method("Sub-batches alone", {"sub_batch": 16}),
+    "label-smoothing": Method("Label smoothing", {"smoothing": 0.2, "sub_batch": 16}),
+    "contrastive": Method(
+        "Supervised contrastive", {"weight": 3, "temperature": 0.1, "sub_batch": 16}
+    ),
+    "density": Method("Hofer's density loss", {"weight": 0.1, "length": 0.7, "sub_batch": 16}),
+    "separation": Method("Separation loss", {"weight": 1e-3, "channels": 10, "sub_batch": 16}),
+    "one-line": Method("Separation loss, one line", {"weight": 1}),
 }
 
 OPTION_RANGES: dict[str, tuple[str, Callable[[float], bool]]] = {
-    "weight": ("at least 0", lambda value: value >= 0),
+    "weight": ("from 0 to 1e30", lambda value: 0 <= value <= 1e30),
     "smoothing": ("from 0 to 1", lambda value: 0 <= value <= 1),
-    "temperature": ("positive", lambda value: value > 0),
-    "length": ("at least 0", lambda value: value >= 0),
-    "channels": ("a whole number from 1", lambda value: value >= 1 and value.is_integer()),
+    "temperature": ("from 1e-6 to 1e30", lambda value: 1e-6 <= value <= 1e30),
+    "length": ("from 0 to 1e30", lambda value: 0 <= value <= 1e30),
+    "channels": ("a whole number from 1 to 128", lambda value: value in range(1, 129)),
+    "sub_batch": ("0, or a whole number from 2 to 128", lambda value: value in (0, *range(2, 129))),
 }

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 import toporeg
 from toporeg_train import penalties
-from toporeg_train.batches import SUB_BATCH_SIZE, SUB_BATCHES
+from toporeg_train.batches import SUB_BATCHES
 
 
 class Step(NamedTuple):
@@ -27,6 +27,7 @@ class Objective(nn.Module):
     def __init__(self, options: Mapping[str, float], head: nn.Linear) -> None:
         super().__init__()
         self.options = options
+        self.sub_batch_size = int(options.get("sub_batch", 0)) or None
 
     def start_epoch(self, head: nn.Linear) -> None:
         pass
@@ -81,7 +82,7 @@ class Density(Objective):
             step.labels,
             length=self.options["length"],
             reduction="sum",
-            sub_batch_size=SUB_BATCH_SIZE,
+            sub_batch_size=self.sub_batch_size,
         )
         return total / SUB_BATCHES
 
@@ -104,7 +105,10 @@ class Separation(Objective):
     def penalty(self, step: Step) -> Tensor:
         self.selector.update(step.features, step.labels)
         loss: Tensor = self.loss(
-            step.features, step.labels, sub_batch_size=SUB_BATCH_SIZE, class_channels=self.table
+            step.features,
+            step.labels,
+            sub_batch_size=self.sub_batch_size,
+            class_channels=self.table,
         )
         return loss
 

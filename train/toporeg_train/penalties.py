@@ -23,10 +23,12 @@ def jacobian(images: Tensor, logits: Tensor) -> Tensor:
 
 
 def supervised_contrastive(features: Tensor, labels: Tensor, temperature: float) -> Tensor:
-    """The "out" form of Khosla et al., for a batch in which every row has another of its class."""
+    """The "out" form of Khosla et al., over the rows that have another of their class."""
     itself = torch.eye(len(labels), dtype=torch.bool, device=labels.device)
     directions = normalize(features)
     scores = directions @ directions.T / temperature
     positives = (labels[:, None] == labels) & ~itself
     everything = scores.masked_fill(itself, -torch.inf).logsumexp(1)
-    return (everything - (scores * positives).sum(1) / positives.sum(1)).mean()
+    counts = positives.sum(1)
+    losses = everything - (scores * positives).sum(1) / counts.clamp(min=1)
+    return (losses * (counts > 0)).sum() / counts.count_nonzero().clamp(min=1)

@@ -13,9 +13,8 @@ from tqdm import tqdm
 import toporeg
 from toporeg_train import batches
 from toporeg_train.data import Data, Examples
-from toporeg_train.errors import reading
+from toporeg_train.errors import InputError, reading
 from toporeg_train.loop import Schedule, Trainer
-from toporeg_train.methods import METHODS
 from toporeg_train.models import make_network
 from toporeg_train.objectives import OBJECTIVES
 from toporeg_train.settings import Run
@@ -56,16 +55,14 @@ def make_trainer(run: Run, training: Examples, classes: int, device: torch.devic
 def train_epoch(trainer: Trainer, run: Run, epoch: int) -> None:
     """Seeded by the split and the epoch alone, so a checkpoint needs no generator's state."""
     seeds = np.random.SeedSequence([run.split, epoch]).generate_state(2).tolist()
-    draw = batches.sub_batches if METHODS[run.method].uses_sub_batches else batches.shuffled_batches
-    indices = draw(trainer.feed.labels, seeds[0])
+    indices = batches.epoch_batches(trainer.feed.labels, trainer.objective.sub_batch_size, seeds[0])
     trainer.train_epoch(indices, epoch * len(indices), seeds[1])
 
 
 def complete(run: Run, data: Data, checkpoint: Path, seat: Seat, *, tested: bool) -> Result:
     """The last checkpoint stays: it is the model, and lets a validation run be tested later."""
     if seat.device.type == "cuda":
-        torch.cuda.set_device(seat.device)
-        torch.backends.cudnn.deterministic = True
+        _prepare_gpu(seat.device)
     torch.set_num_threads(seat.threads)
     training, validation = data.split(run.protocol.train_size, run.split)
     trainer = make_trainer(run, training, len(data.classes), seat.device)
@@ -85,42 +82,55 @@ def complete(run: Run, data: Data, checkpoint: Path, seat: Seat, *, tested: bool
             _save(trainer, progress, checkpoint)
 
     finite = trainer.is_finite()
-    on_gpu = seat.device.type == "cuda"
+
+    def error_on(examples: Examples) -> float | None:
+        return trainer.evaluate(examples)[0] if finite and len(examples.labels) else None
+
     return Result(
         run=run,
         classes=data.classes,
+        image_shape=training.images.shape[1:],
         diverged=not finite,
-        validation_error=trainer.evaluate(validation)[0]
-        if finite and len(validation.labels)
-        else None,
-        test_error=trainer.evaluate(data.test)[0] if finite and tested else None,
+        validation_error=error_on(validation),
+        test_error=error_on(data.test) if tested else None,
         seconds=round(progress.seconds, 1),
-        machine={
-            "toporeg": toporeg.__version__,
-            "torch": str(torch.__version__),
-            "device": torch.cuda.get_device_name(seat.device)
-            if on_gpu
-            else f"CPU, {torch.backends.cpu.get_cpu_capability()}, threads: {progress.threads}",
-        },
+        machine=_describe_machine(seat.device, progress.threads),
     )
 
 
 def load_model(result_file: str | Path) -> tuple[nn.Module, list[str]]:
     """A finished run's model, and its classes' names.
 
-    The model takes `[count, height, width, channels]` as in the data, to features and logits.
+    The model takes images, shaped and scaled as its data was read, to features and logits.
     """
     result = read_result(Path(result_file))
     path = RunFiles(Path(result_file).absolute().parents[1], result.run).checkpoint
-    arrays, protocol = read_checkpoint(path), result.run.protocol
+    arrays, protocol, shape = read_checkpoint(path), result.run.protocol, result.image_shape
+    network = make_network(protocol.network, protocol.width, len(result.classes), shape[-1])
+    standardise = batches.Standardise(shape)
     with reading(path):
-        channels = len(arrays["feed.standardise.mean"])
-        network = make_network(protocol.network, protocol.width, len(result.classes), channels)
-        standardise = batches.Standardise(channels)
         for prefix, module in ("feed.standardise", standardise), ("network", network):
             names = module.state_dict()
             module.load_state_dict({n: torch.from_numpy(arrays[f"{prefix}.{n}"]) for n in names})
     return nn.Sequential(standardise, network).eval(), result.classes
+
+
+def _prepare_gpu(device: torch.device) -> None:
+    torch.cuda.set_device(device)
+    torch.backends.cudnn.deterministic = True
+    try:
+        toporeg.pairwise_distances(torch.zeros(1, 1, device=device))
+    except RuntimeError as error:  # Such as a toporeg that was built without nvcc.
+        raise InputError(f"{error}\nTo train without the GPU, add --device cpu") from error
+
+
+def _describe_machine(device: torch.device, threads: int) -> dict[str, str]:
+    processor = f"CPU, {torch.backends.cpu.get_cpu_capability()}, threads: {threads}"
+    return {
+        "toporeg": toporeg.__version__,
+        "torch": str(torch.__version__),
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else processor,
+    }
 
 
 def _train_a_while(
@@ -141,7 +151,8 @@ def _save(trainer: Trainer, progress: Progress, checkpoint: Path) -> None:
 
 
 def _resume(trainer: Trainer, checkpoint: Path) -> Progress:
-    arrays = read_checkpoint(checkpoint)
-    with reading(checkpoint, "Move it away to start its run again"):
+    advice = "Move it away to start its run again"
+    arrays = read_checkpoint(checkpoint, advice)
+    with reading(checkpoint, advice):
         trainer.restore({name: torch.from_numpy(array) for name, array in arrays.items()})
         return Progress(*(arrays[name].item() for name in Progress._fields))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Amount = Annotated[float, Field(ge=0)]
+Amount = Annotated[float, Field(ge=0, le=1e30)]
 
 
 class Record(BaseModel):
@@ -23,7 +23,7 @@ class Protocol(Record):
     width: float = Field(default=1, gt=0, le=8)
     train_size: int = Field(default=250, ge=8)
     epochs: int = Field(default=310, ge=1)
-    learning_rate: float = Field(default=0.1, gt=0)
+    learning_rate: float = Field(default=0.1, gt=0, le=1e30)
     weight_decay: Amount = 1e-3
     head_weight_decay: Amount = 1e-3
     padding: int = Field(default=0, ge=0, le=64)

@@ -24,6 +24,7 @@ class Result(Record):
     format: Literal[1] = FORMAT
     run: Run
     classes: list[str]
+    image_shape: tuple[int, ...]  # Height, width and channels.
     diverged: bool
     validation_error: Percent | None
     test_error: Percent | None
@@ -72,8 +73,8 @@ def write_checkpoint(path: Path, arrays: Mapping[str, Array]) -> None:
         np.savez(file, allow_pickle=False, format=FORMAT, **arrays)
 
 
-def read_checkpoint(path: Path) -> dict[str, Array]:
-    with reading(path, "Move it away to start its run again"), path.open("rb") as stream:
+def read_checkpoint(path: Path, advice: str = "") -> dict[str, Array]:
+    with reading(path, advice), path.open("rb") as stream:
         arrays = dict(np.lib.npyio.NpzFile(stream, allow_pickle=False))
         version = arrays.pop("format").item()
     _check_format(path, version)

@@ -5,6 +5,7 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from threading import Thread
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from filelock import Timeout
 from tqdm import tqdm
 
 from toporeg_train.data import Data
+from toporeg_train.errors import InputError
 from toporeg_train.run import Seat, complete
 from toporeg_train.settings import Run
 from toporeg_train.store import Result, RunFiles, read_result, write_result
@@ -34,13 +36,15 @@ class Sweep(NamedTuple):
     ) -> Iterator[Outcome]:
         """This process's share of `runs`: first the finished ones, then the rest as they end."""
         rank, ranks = _from_torchrun("RANK", 0), _from_torchrun("WORLD_SIZE", 1)
+        share = sorted(runs, key=lambda run: run.method)[rank::ranks]  # Some of every method.
         waiting = []
-        for run in runs[rank::ranks]:
+        for run in sorted(share, key=lambda run: run.split):
             if result := self._stored(run):
                 yield Outcome(run, result)
             else:
                 waiting.append(run)
-        seats = find_seats(device, jobs, len(waiting))
+        # Threads decide rounding, so their number must not depend on how many runs are left.
+        seats = find_seats(device, jobs, len(share))[: len(waiting)]
         if len(seats) > 1:
             yield from self._in_workers(waiting, seats)
         else:
@@ -56,6 +60,8 @@ class Sweep(NamedTuple):
                     write_result(files.result(tested=self.tested), result)
         except Timeout:
             return Outcome(run, None)
+        except torch.OutOfMemoryError as error:
+            raise InputError(f"{seat.device} is out of memory; lower --jobs or --side") from error
         return Outcome(run, result)
 
     def _stored(self, run: Run) -> Result | None:
@@ -72,6 +78,11 @@ class Sweep(NamedTuple):
             try:
                 for future in as_completed([pool.submit(_work, run) for run in runs]):
                     yield future.result()
+            except BrokenProcessPool as error:
+                raise InputError(
+                    "a worker was killed, perhaps for lack of memory;"
+                    " repeat the command to go on, with fewer --jobs if need be"
+                ) from error
             finally:  # Or an error or Ctrl-C would wait for every run.
                 for worker in multiprocessing.active_children():
                     worker.terminate()
@@ -79,7 +90,7 @@ class Sweep(NamedTuple):
 
 def find_seats(device: str | None, jobs: int | None, runs: int) -> list[Seat]:
     """By default a worker for each GPU or each core, but just one in a process of torchrun."""
-    gpus = 0 if device == "cpu" else torch.cuda.device_count()
+    gpus = torch.cuda.device_count() if device != "cpu" and torch.cuda.is_available() else 0
     neighbours, place = _from_torchrun("LOCAL_WORLD_SIZE", 1), _from_torchrun("LOCAL_RANK", 0)
     cores = torch.get_num_threads()  # Follows OMP_NUM_THREADS, which torchrun sets.
     count = min(runs, jobs or (1 if neighbours > 1 else gpus or cores))

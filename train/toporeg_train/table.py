@@ -29,7 +29,11 @@ class Experiment(NamedTuple):
     @property
     def preset(self) -> str | None:
         """Only the paper's data under the paper's protocol may stand beside its figures."""
-        alike = (name for name, its in PRESETS.items() if its[:2] == (self.data, self.protocol))
+        alike = (
+            name
+            for name, preset in PRESETS.items()
+            if preset.data == self.data and preset.protocol == self.protocol
+        )
         return next(alike, None)
 
     def title(self) -> str:
@@ -70,15 +74,17 @@ def main(arguments: Namespace) -> None:
     titles = [experiment.title() for experiment in by_experiment]
     tables = {}
     for title, (experiment, results) in zip(titles, by_experiment.items(), strict=True):
-        version = f" (data {experiment.data_digest[:6]})" if titles.count(title) > 1 else ""
+        height, width, _ = results[0].image_shape
+        version = f" (data {experiment.data_digest[:6]}, {height} x {width})" * (
+            titles.count(title) > 1
+        )
         tables[title + version] = rows(results, None if arguments.validate else experiment.preset)
     tables = dict(sorted(tables.items(), key=lambda item: (item[0] not in PRESETS, item[0])))
 
     for title, table in tables.items():
         print(f"{title}\n\n{as_text(table, kind)}\n")
-    if not arguments.validate and 0 < len(missing := [p for p in PRESETS if p not in titles]) < len(
-        PRESETS
-    ):
+    missing = [preset for preset in PRESETS if preset not in titles]
+    if not arguments.validate and 0 < len(missing) < len(PRESETS):
         print(f"Not run: {', '.join(missing)}")
     draw(tables, kind).savefig(arguments.picture, dpi=110)
     print(f"The plot is in {arguments.picture}")

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from itertools import product
 from pathlib import Path
+from textwrap import shorten
 
 import torch
 from pydantic import ValidationError
@@ -13,7 +14,7 @@ from toporeg_train.data import Data
 from toporeg_train.errors import InputError
 from toporeg_train.methods import METHODS
 from toporeg_train.settings import PRESETS, Preset, Protocol, Run, describe_options
-from toporeg_train.sources.folder import read_folder
+from toporeg_train.sources.folder import SKIPPED, read_folder
 from toporeg_train.sources.npz import read_npz
 from toporeg_train.store import first_fault
 from toporeg_train.sweep import Outcome, Sweep
@@ -47,10 +48,7 @@ def main(arguments: Namespace) -> None:
     spare = len(data.pool.labels) - protocol.train_size
     if arguments.validate and not spare and data.validation is None:
         raise InputError("--validate needs images to spare: lower --train-size")
-    tqdm.write(
-        f"{data.name}: {len(data.classes)} classes, {protocol.train_size:,} images to train on and"
-        f" {len(data.test.labels):,} to test; {len(runs)} runs of {protocol.epochs:,} epochs"
-    )
+    tqdm.write(introduce(data, protocol, len(runs)))
     sweep = Sweep(data, arguments.out, tested=not arguments.validate)
     for outcome in sweep.outcomes(runs, arguments.device, arguments.jobs):
         tqdm.write(describe(outcome))
@@ -67,6 +65,9 @@ def read_data(arguments: Namespace) -> Data:
     path = Path(arguments.data)
     if not path.exists():
         raise InputError(f"{path} is no file, no folder and none of {', '.join(PRESETS)}")
+    out = arguments.out.resolve()
+    if out.is_relative_to(path.resolve()) and not out.name.startswith(SKIPPED):
+        raise InputError(f"--out {arguments.out} is in {path}, and would be read as a class")
     return (read_folder if path.is_dir() else read_npz)(path, arguments.side)
 
 
@@ -90,7 +91,9 @@ def choose_protocol(arguments: Namespace, data: Data, preset: Preset | None) -> 
 
 def variants(arguments: Namespace, preset: Preset | None) -> list[tuple[str, dict[str, float]]]:
     """Each method with every combination of the values given for its options."""
-    given = dict(arguments.set)
+    given: dict[str, list[float]] = {}
+    for name, values in arguments.set:
+        given[name] = list(dict.fromkeys(given.get(name, []) + values))
     methods = list(METHODS) if "all" in arguments.methods else dict.fromkeys(arguments.methods)
     known = {name for method in methods for name in METHODS[method].options}
     if unknown := given.keys() - known:
@@ -104,6 +107,17 @@ def variants(arguments: Namespace, preset: Preset | None) -> list[tuple[str, dic
         grid = product(*(given.get(name, [value]) for name, value in defaults.items()))
         found += [(method, dict(zip(defaults, values, strict=True))) for values in grid]
     return found
+
+
+def introduce(data: Data, protocol: Protocol, runs: int) -> str:
+    """Shows how the data was understood."""
+    classes = shorten(", ".join(data.classes), 70, placeholder=" ...")
+    shape = " x ".join(map(str, data.test.images.shape[1:]))
+    return (
+        f"{data.name}: images of {shape} in {len(data.classes)} classes ({classes})\n"
+        f"Runs: {runs}, each of {protocol.epochs:,} epochs on {protocol.train_size:,} images."
+        f" Test images: {len(data.test.labels):,}{', held out' * data.holds_out_test}."
+    )
 
 
 def describe(outcome: Outcome) -> str:

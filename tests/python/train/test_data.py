@@ -5,7 +5,7 @@ from digits import digits
 from torch.nn.functional import pad
 
 from support import assert_near
-from toporeg_train.batches import Feed, shuffled_batches, sub_batches
+from toporeg_train.batches import Feed, epoch_batches
 from toporeg_train.data import Data, Examples
 
 
@@ -29,7 +29,7 @@ def test_a_split_is_stratified_seeded_and_apart_from_its_validation_data(sizes, 
 
 def test_both_kinds_of_batches_make_epochs_of_the_same_steps():
     labels = torch.arange(250) % 10
-    runs, shuffled = sub_batches(labels, seed=0), shuffled_batches(labels, seed=0)
+    runs, shuffled = (epoch_batches(labels, size, seed=0) for size in (16, None))
     assert (runs.shape, shuffled.shape) == ((31, 128), (31, 32))
     assert (labels[runs].view(31, 8, 16).diff() == 0).all()
     assert set(shuffled.flatten().bincount().tolist()) == {3, 4}

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 import toporeg
 from support import assert_identical, assert_near
-from toporeg_train.batches import Feed, shuffled_batches, sub_batches
+from toporeg_train.batches import Feed, epoch_batches
 from toporeg_train.data import Examples
 from toporeg_train.loop import Schedule, Trainer
 from toporeg_train.methods import METHODS
@@ -32,16 +32,16 @@ def make_trainer(method, device, network="small", steps=30, **augmentation):
     return Trainer(model, feed, objective, Schedule(steps, 0.05, 1e-2, 0.3), torch.device(device))
 
 
-def train(trainer, method, epochs):
-    draw = sub_batches if METHODS[method].uses_sub_batches else shuffled_batches
+def train(trainer, epochs):
     for epoch in epochs:
-        trainer.train_epoch(draw(trainer.feed.labels, epoch), 3 * epoch, seed=epoch)
+        batches = epoch_batches(trainer.feed.labels, trainer.objective.sub_batch_size, epoch)
+        trainer.train_epoch(batches, 3 * epoch, seed=epoch)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_learns(method, device):
     trainer = make_trainer(method, device)
-    train(trainer, method, range(10))
+    train(trainer, range(10))
     assert trainer.evaluate(noisy_patterns(200, seed=1))[0] < 10
 
 
@@ -59,7 +59,7 @@ def test_the_trainer_takes_the_steps_of_a_plain_loop():
     selector = toporeg.ChannelSelector(4, 128)
     for epoch in range(2):
         table = selector.select(model.head.weight)
-        for rows in sub_batches(labels, epoch):
+        for rows in epoch_batches(labels, 16, epoch):
             features, logits = model(images[rows])
             selector.update(features, labels[rows])
             penalty = topo(features, labels[rows], sub_batch_size=16, class_channels=table)
@@ -68,7 +68,7 @@ def test_the_trainer_takes_the_steps_of_a_plain_loop():
             optimiser.step()
             schedule.step()
 
-    train(trainer, "separation", range(2))
+    train(trainer, range(2))
     assert trainer.merges_repeats
     assert_near(trainer.network.state_dict(), model.state_dict(), 1e-3)
 
@@ -77,8 +77,8 @@ def test_the_trainer_takes_the_steps_of_a_plain_loop():
 def test_the_state_is_all_that_a_new_trainer_needs(method, network, device):
     first, second = (make_trainer(method, device, network, padding=1, flip=True) for _ in range(2))
     with torch.backends.cudnn.flags(enabled=True, deterministic=True):
-        train(first, method, [0])
+        train(first, [0])
         second.restore(first.state())
-        train(first, method, [1, 2])
-        train(second, method, [1, 2])
+        train(first, [1, 2])
+        train(second, [1, 2])
     assert_identical(second.state(), first.state())

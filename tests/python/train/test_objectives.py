@@ -50,13 +50,16 @@ def test_the_jacobian_penalty_and_its_gradient_are_right_on_average():
 
 
 def test_the_contrastive_loss_follows_its_formula(step):
+    labels = LABELS.where(LABELS != 4, 3)
+    labels[127] = 4  # Alone in its class, so it is no anchor.
+
     def of_anchor(anchor):
         others = torch.arange(128) != anchor
         scores = cosine_similarity(step.features[anchor], step.features[others]) / 0.3
-        return -scores.log_softmax(0)[LABELS[others] == LABELS[anchor]].mean()
+        return -scores.log_softmax(0)[labels[others] == labels[anchor]].mean()
 
-    wanted = sum(map(of_anchor, range(128))) / 128
-    assert_near(penalty("contrastive", step, temperature=0.3), wanted)
+    wanted = sum(map(of_anchor, range(127))) / 127
+    assert_near(penalty("contrastive", step._replace(labels=labels), temperature=0.3), wanted)
 
 
 def test_label_smoothing_mixes_in_the_uniform_target(step):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -57,6 +58,12 @@ def outcome(folder="toporeg-runs"):
     return results, states
 
 
+def error_of(model):
+    images, labels = read_npz(Path("digits.npz"), None).test
+    guesses = model(torch.from_numpy(images))[1].argmax(1).numpy()
+    return pytest.approx(100 * np.mean(guesses != labels))
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():
@@ -73,22 +80,21 @@ def test_a_finished_run_is_never_repeated_and_gives_its_model(monkeypatch, capsy
     assert capsys.readouterr().out == first
     assert [file.stat().st_mtime_ns for file in files("*/*.[jn]*")] == stamps
 
-    (model, classes), test = run.load_model(path), read_npz(Path("digits.npz"), None).test
-    guesses = model(torch.from_numpy(test.images))[1].argmax(1).numpy()
+    model, classes = run.load_model(path)
+    with pytest.raises(ValueError, match=r"images of \[16, 16, 1\].*got \[2, 64, 64, 1\]"):
+        model(torch.zeros(2, 64, 64, 1))
     assert classes == list("0123456789")
-    assert store.read_result(path).test_error == pytest.approx(
-        100 * np.mean(guesses != test.labels)
-    )
+    assert store.read_result(path).test_error == error_of(model)
     assert store.read_result(path).test_error < 35
 
 
 def test_other_settings_or_data_make_other_runs(capsys):
-    toporeg(SHORT + " --epochs 1 --set weight=0.1,0.2")
+    toporeg(SHORT + " --epochs 1 --set weight=0.1,0.2 --set weight=0.3,0.1")
     np.savez("digits.npz", x=digits(400).images[:, ::-1], y=digits(400).labels)
     toporeg(SHORT + " --epochs 1 --set weight=0.1")
-    assert len(files("test/*")) == 3
+    assert len(files("test/*")) == 4
     toporeg("table")
-    assert len(set(re.findall(r"\(data (\w+)\)", capsys.readouterr().out))) == 2
+    assert len(set(re.findall(r"\(data (\w+), 16 x 16\)", capsys.readouterr().out))) == 2
 
 
 def test_a_validation_run_sees_no_test_data_and_is_later_tested_without_training(monkeypatch):
@@ -140,6 +146,13 @@ def test_killed_workers_let_go_and_torchrun_finishes_their_runs_alike():
     np.testing.assert_equal(outcome(), outcome("whole"))
 
 
+def test_the_last_run_of_a_resumed_sweep_gets_the_threads_of_the_others():
+    toporeg(SHORT + " --epochs 1")
+    torch.set_num_threads(2)
+    toporeg(SHORT + " --epochs 1 --splits 2")
+    assert [result["machine"]["device"][-1] for result in outcome()[0]] == ["1", "1"]
+
+
 def test_a_run_that_another_process_has_is_left_to_it(capsys):
     toporeg(SHORT + " --epochs 1 --validate")
     with store.RunFiles(Path("toporeg-runs"), store.read_result(*files("*/*.json")).run).lock():
@@ -153,6 +166,7 @@ def test_workers_are_dealt_over_gpus_and_cores(monkeypatch):
         return [(str(seat.device), seat.threads) for seat in find_seats(*arguments)]
 
     monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     assert seats("cpu", None, 9) == [("cpu", 1)] * 4
     assert seats("cpu", None, 1) == [("cpu", 4)]
@@ -194,11 +208,13 @@ def test_a_damaged_file_is_named_and_left_alone(pattern, damage, message):
         (SHORT + " --learning-rate nan", "learning_rate: input should be a finite number"),
         (
             SHORT + " --set length=1",
-            "--set length: the options of these methods are channels, weight",
+            "--set length: the options of these methods are channels, sub_batch, weight",
         ),
         (SHORT + " --set channels=2.5", "channels must be a whole number"),
         (SHORT + " --set weight", "then = and values"),
         (SHORT + " --out digits.npz", "digits.npz"),
+        ("train . --out runs", "would be read as a class"),
+        (SHORT + " --set weight=1e39", "from 0 to 1e30"),
         ("table nowhere", "nowhere/test holds no results"),
     ],
 )
@@ -232,9 +248,9 @@ def test_the_table_puts_published_figures_beside_the_papers_protocol_only(capsys
     toporeg("table a b --picture errors.png")
     lines = re.sub(" +", " ", capsys.readouterr().out).splitlines()
     assert [line for line in lines if "Sub-batches alone" in line] == [
-        "| Sub-batches alone | | 7.50 ± 1.80 | 3 | 7.1 ± 0.5 |",
-        "| Sub-batches alone | | 12.00 | 1 |",
-        "| Sub-batches alone | | 11.00 | 1 |",
+        "| Sub-batches alone | sub_batch=16 | 7.50 ± 1.80 | 3 | 7.1 ± 0.5 |",
+        "| Sub-batches alone | sub_batch=16 | 12.00 | 1 |",
+        "| Sub-batches alone | sub_batch=16 | 11.00 | 1 |",
     ]
     assert "| Separation loss | | not run | 0 | 4.3 ± 0.3 |" in lines
     assert "Not run: svhn-250, cifar10-500, cifar10-1k" in lines
@@ -247,3 +263,13 @@ def test_stored_results_open_and_are_found_under_their_names():
     for path in paths:
         its_files = store.RunFiles(RESULTS, store.read_result(path).run)
         assert its_files.result(tested=path.parent.name == "test") == path
+
+
+def test_files_of_format_1_still_give_their_model_and_their_result():
+    shutil.copytree(Path(__file__).with_name("format-1"), "toporeg-runs")
+    (path,) = files("test/*")
+    stored = store.read_result(path)
+    assert error_of(run.load_model(path)[0]) == stored.test_error
+    path.unlink()
+    toporeg(SHORT + " --width 0.06 --epochs 30")
+    assert store.read_result(path).model_copy(update={"machine": stored.machine}) == stored

@@ -45,11 +45,21 @@ def test_every_usual_layout_reads_alike(npz, images, labels):
 
 
 @pytest.mark.parametrize(
-    "keys", ["x y", "X_train Y_train", "train_images train_labels", "data target"]
+    "keys",
+    [
+        "x y",
+        "X_train Y_train",
+        "Xtrain ytrain",
+        "trainX trainY",
+        "train_images train_labels",
+        "data target",
+    ],
 )
 def test_without_a_test_set_a_fifth_is_held_out(npz, keys):
     numbered = np.arange(60)[:, None, None] * np.ones((16, 16))
-    data = npz(**dict(zip(keys.split(), [numbered, Y], strict=True)), class_names=NAMES)
+    data = npz(
+        **dict(zip(keys.split(), [numbered, Y], strict=True)), class_names=NAMES.astype(object)
+    )
     pool, test = (set(part.images[:, 0, 0, 0]) for part in (data.pool, data.test))
     assert (len(pool), len(test), len(pool | test)) == (48, 12, 60)
 
@@ -63,14 +73,18 @@ def test_given_validation_data_is_used(npz):
     ("given", "side", "wanted"), [(8, None, 32), (100, None, 32), (20, None, 20), (20, 48, 48)]
 )
 def test_images_are_scaled_when_asked_or_out_of_range(npz, given, side, wanted):
-    images = npz(side, x=np.full((60, given, given), 3), y=Y).pool.images
-    np.testing.assert_allclose(images, np.full((48, wanted, wanted, 1), 3), rtol=1e-6)
+    images, labels = npz(side, x=Y[:, None, None] * np.ones((given, given)), y=Y).pool
+    flat = labels[:, None, None, None] * np.ones((wanted, wanted, 1))
+    np.testing.assert_allclose(images, flat, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"y_test": None}, "needs x_train and y_train.*holds x_train, y_train, x_test"),
+        ({"x_eval": X, "y_eval": Y}, "has images in x_eval"),
+        ({"x_train": 0 * X[:40], "x_test": 0 * X[40:]}, "every pixel of every training image"),
+        ({"x_train": X[:40] / 60 - 2}, "x_test reaches 240, but x_train only 2"),
         ({"train_images": X}, "both x_train and train_images"),
         (
             {"x_train": X[:40].reshape(40, -1)},
@@ -134,7 +148,13 @@ def test_an_image_reads_as_a_viewer_shows_it(tmp_path, make):
     image, options = make()
     save(tmp_path, "Train/a/1.png Train/a/2.jpg Train/b/deep/1.BMP Train/b/2.tif")
     save(tmp_path, "test/b/é1.PNG", image, **options)
-    for litter in "Train/.DS_Store", "Train/a/._1.png", "Train/b/Thumbs.db", "README.txt":
+    for litter in (
+        "Train/.DS_Store",
+        "toporeg-table.png",
+        "Train/a/._1.png",
+        "Train/b/Thumbs.db",
+        "README.txt",
+    ):
         (tmp_path / litter).write_text("litter")
     data = read_folder(tmp_path, 16)
     assert (data.classes, list(data.pool.labels), list(data.test.labels)) == (
@@ -154,6 +174,24 @@ def test_train_may_be_a_class_and_colours_stay(tmp_path):
     data = read_folder(tmp_path, None)
     assert data.classes == ["bus", "train"]
     np.testing.assert_array_equal(data.pool.images, np.full((4, 32, 32, 3), [255, 0, 0]))
+
+
+def test_parts_may_have_longer_names_but_unknown_ones_are_not_taken_for_classes(tmp_path):
+    classes = "a/1.png a/2.png b/1.png b/2.png"
+    for part in "one/training_set", "one/Test set", "two/first", "two/second":
+        save(tmp_path / part, classes)
+    data = read_folder(tmp_path / "one", None)
+    assert (data.classes, len(data.pool.labels), len(data.test.labels)) == (["a", "b"], 4, 4)
+    with pytest.raises(InputError, match="holds a and b, so it is unclear"):
+        read_folder(tmp_path / "two", None)
+
+
+def test_faint_16_bit_images_keep_their_levels_and_any_name_can_be_stored(tmp_path):
+    faint = Image.fromarray(X[1, ..., 0].astype(np.uint16))
+    save(tmp_path, "a/1.png a/2.png caf\udce9/1.png caf\udce9/2.png", faint)
+    data = read_folder(tmp_path, 16)
+    np.testing.assert_allclose(257 * data.pool.images[0], X[1, ..., :1], rtol=1e-6)
+    assert data.classes == ["a", r"caf\udce9"]
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,11 @@ from tqdm import tqdm
 
 from toporeg_train.data import Array, Data
 from toporeg_train.errors import InputError, reading
-from toporeg_train.sources.own import DEFAULT_SIDE, PARTS, assemble, check_size
+from toporeg_train.sources.own import DEFAULT_SIDE, PARTS, assemble, check_size, words_in
 
 #: Any other file is taken for an image, so that none is left out in silence.
 NOT_IMAGES = {".csv", ".db", ".ini", ".json", ".md", ".txt", ".xml", ".xmp", ".yaml"}
+SKIPPED = (".", "__MACOSX", "toporeg-")
 
 
 def read_folder(path: Path, side: int | None) -> Data:
@@ -33,24 +34,24 @@ def read_folder(path: Path, side: int | None) -> Data:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Without what file managers, archivers and notebooks leave behind."""
+    """Without what file managers, archivers, notebooks and toporeg itself leave behind."""
     return sorted(
         entry
         for entry in folder.iterdir()
-        if not entry.name.startswith((".", "__MACOSX"))
+        if not entry.name.startswith(SKIPPED)
         and (entry.is_dir() or entry.suffix.lower() not in NOT_IMAGES)
     )
 
 
+def _folders(folder: Path) -> list[Path]:
+    return [entry for entry in _entries(folder) if entry.is_dir()]
+
+
 def _parts(path: Path) -> dict[str, Path]:
-    folders = [entry for entry in _entries(path) if entry.is_dir()]
-    parts = {
-        PARTS[folder.name.lower()]: folder for folder in folders if folder.name.lower() in PARTS
-    }
-    # "train" alone may be a class, beside "bus" and "ship".
-    if "train" not in parts or (
-        len(parts) == 1 and not any(map(Path.is_dir, _entries(parts["train"])))
-    ):
+    folders = _folders(path)
+    parts = {PARTS[w]: folder for folder in folders for w in words_in(folder.name) if w in PARTS}
+    # "train" may be a class, beside "bus" and "ship".
+    if "train" not in parts or (len(parts) < len(folders) and not _folders(parts["train"])):
         return {"train": path}
     if others := [folder.name for folder in folders if folder not in parts.values()]:
         raise InputError(
@@ -61,6 +62,7 @@ def _parts(path: Path) -> dict[str, Path]:
 
 
 def _labelled_files(folder: Path) -> dict[Path, str]:
+    _check_depth(folder)
     labels: dict[Path, str] = {}
     for entry in _entries(folder):
         if not entry.is_dir():
@@ -73,6 +75,15 @@ def _labelled_files(folder: Path) -> dict[Path, str]:
     if not labels:
         raise InputError(f"{folder} needs a folder of images for each class, but has none")
     return labels
+
+
+def _check_depth(folder: Path) -> None:
+    inner = [{entry.name for entry in _folders(outer)} for outer in _folders(folder)]
+    if inner and len(shared := sorted(set.intersection(*inner))) > 1:
+        raise InputError(
+            f"every folder in {folder} holds {shared[0]} and {shared[1]}, so it is unclear which"
+            " level names the classes; use class/image, or train/class/image and test/class/image"
+        )
 
 
 def _files_under(path: Path) -> list[Path]:
@@ -88,8 +99,9 @@ def _read_image(path: Path, side: int) -> Array:
         image = ImageOps.exif_transpose(file)
         if image.mode in ("I", "F"):
             raise ValueError("its 32-bit pixels have no fixed range; put such images in an .npz")
-        if image.mode.startswith("I;16"):  # Pillow's own conversion clips these.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        if image.mode.startswith("I;16"):  # In floats, as such images often use few of their bits.
+            grey = Image.fromarray(np.asarray(image, np.float32) / 257)
+            return np.dstack([grey.resize((side, side), Image.Resampling.BILINEAR)] * 3)
         if image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA"))

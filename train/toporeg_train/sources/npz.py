@@ -1,6 +1,7 @@
 """Images and labels in one of NumPy's `.npz` files."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -10,11 +11,11 @@ from torch.nn.functional import interpolate
 
 from toporeg_train.data import Array, Data
 from toporeg_train.errors import InputError, reading
-from toporeg_train.sources.own import DEFAULT_SIDE, PARTS, assemble, check_size
+from toporeg_train.sources.own import DEFAULT_SIDE, PARTS, assemble, check_size, words_in
 
 KINDS = {
-    **dict.fromkeys(["x", "images", "imgs", "data"], "images"),
-    **dict.fromkeys(["y", "labels", "targets", "target"], "labels"),
+    **dict.fromkeys(["x", "image", "images", "imgs", "data"], "images"),
+    **dict.fromkeys(["y", "label", "labels", "target", "targets"], "labels"),
 }
 KEPT_SIDES = range(16, 65)
 MOST_CHANNELS = 16
@@ -26,6 +27,11 @@ def read_npz(path: Path, side: int | None) -> Data:
         file = np.lib.npyio.NpzFile(stream, allow_pickle=False)
         keys = _keys(path, file.files)
         arrays = {key: file[key] for pair in keys.values() for key in pair}
+        for unused in sorted(file.keys() - arrays.keys()):
+            if _may_be_images(file, unused):
+                raise InputError(
+                    f"{path} has images in {unused}: call it x_test or x_val, or drop it"
+                )
 
     parts = {}
     for part, (images_key, labels_key) in keys.items():
@@ -44,7 +50,7 @@ def _keys(path: Path, names: list[str]) -> dict[str, tuple[str, str]]:
     """Each part's two keys, which may read x, X_train, train_images and so on."""
     found: dict[str, dict[str, str]] = {"train": {}}
     for name in names:
-        words = re.split(r"[\W_]+", name.lower())
+        words = words_in(re.sub(r"^([xXyY])(?=t|v)", r"\1_", name))
         kinds = [KINDS[word] for word in words if word in KINDS]
         parts = [PARTS[word] for word in words if word in PARTS]
         if len(kinds) == 1 and len(words) == 1 + len(parts):
@@ -57,6 +63,13 @@ def _keys(path: Path, names: list[str]) -> dict[str, tuple[str, str]]:
             f" but it holds {', '.join(names) or 'nothing'}"
         )
     return {part: (pair["images"], pair["labels"]) for part, pair in found.items()}
+
+
+def _may_be_images(file: Mapping[str, Array], key: str) -> bool:
+    try:
+        return np.ndim(file[key]) >= 3
+    except ValueError:  # An object array, such as notes or file names, which stays unread.
+        return False
 
 
 def _images(title: str, given: Array) -> Array:
@@ -104,10 +117,10 @@ def _check_alike(path: Path, parts: dict[str, Array]) -> None:
                 f"{path}: {first_key} has images of {list(first.shape[1:])},"
                 f" but {key} of {list(images.shape[1:])}"
             )
-    # Dividing only one part by 255 is an easy slip, and would ruin its errors in silence.
-    reach = {key: max(images.max(), -float(images.min())) for key, images in parts.items()}
+    # Scaling only one part is an easy slip, and would ruin its errors in silence.
+    reach = {key: max(float(images.max()), -float(images.min())) for key, images in parts.items()}
     most, least = max(reach, key=reach.__getitem__), min(reach, key=reach.__getitem__)
-    if reach[least] <= 1 and reach[most] > 100:
+    if reach[most] > 30 * reach[least]:
         raise InputError(
             f"{path}: {most} reaches {reach[most]:.4g}, but {least} only {reach[least]:.2g};"
             " give them the same scale"

@@ -1,5 +1,6 @@
 """What a user's `.npz` file and image folder share once they are read."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,6 +21,11 @@ PARTS = {
 }
 
 
+def words_in(name: str) -> list[str]:
+    """Of X_train, trainX or "Training set", for instance."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)]
+
+
 def check_size(path: Path, size: int) -> None:
     if size > MOST_BYTES:
         raise InputError(
@@ -35,6 +41,8 @@ def assemble(path: Path, name: str, parts: Mapping[str, tuple[Array, Array]]) ->
             f"{path} needs two classes or more, with two images a class on average, but its"
             f" {len(parts['train'][1])} training images have {len(classes)} different labels"
         )
+    if parts["train"][0].min() == parts["train"][0].max():
+        raise InputError(f"{path}: every pixel of every training image is the same")
     examples = {}
     for part, (images, labels) in parts.items():
         if len(unknown := labels[~np.isin(labels, classes)]):
@@ -45,5 +53,11 @@ def assemble(path: Path, name: str, parts: Mapping[str, tuple[Array, Array]]) ->
     if "test" not in examples:
         kept = len(pool.labels) - int(np.ceil(TEST_SHARE * len(pool.labels)))
         pool, examples["test"] = pool.split(kept, seed=0)
-    names = [str(label) for label in classes]
-    return Data(name, names, pool, examples["test"], examples.get("validation"))
+    names = [_printable(str(label)) for label in classes]
+    test, validation = examples["test"], examples.get("validation")
+    return Data(_printable(name), names, pool, test, validation, holds_out_test="test" not in parts)
+
+
+def _printable(name: str) -> str:
+    """A file's name need not be UTF-8, but a result's JSON must."""
+    return name.encode(errors="backslashreplace").decode()
