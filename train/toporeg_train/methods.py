@@ -19,9 +19,9 @@ METHODS = {
     "cw-cr": Method("cw-CR", {"weight": 1e-5}),
     "cw-vr": Method("cw-VR", {"weight": 1e-4}),
     "sub-batches": Method("Sub-batches alone", {"sub_batch": 16}),
-    "label-smoothing": Method("Label smoothing", {"smoothing": 0.2, "sub_batch": 16}),
+    "label-smoothing": Method("Label smoothing", {"smoothing": 0.2, "sub_batch": 0}),
     "contrastive": Method(
-        "Supervised contrastive", {"weight": 3, "temperature": 0.1, "sub_batch": 16}
+        "Supervised contrastive", {"weight": 3, "temperature": 0.1, "sub_batch": 0}
     ),
     "density": Method("Hofer's density loss", {"weight": 0.1, "length": 0.7, "sub_batch": 16}),
     "separation": Method("Separation loss", {"weight": 1e-3, "channels": 10, "sub_batch": 16}),
