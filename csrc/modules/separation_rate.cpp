@@ -48,8 +48,9 @@ at::Tensor separation_rate(const at::Tensor& features, const at::Tensor& labels,
       std::get<2>(at::unique_consecutive(sorted, false, true)).view({-1, 1, 1});
   const at::Tensor starts = sizes.cumsum(0) - sizes;
 
-  const int64_t classes = sizes.size(0), width = rows.size(1);
-  const at::Tensor counts = at::zeros({classes, classes}, rows.options().dtype(at::kDouble));
+  const int64_t classes = sizes.size(0);
+  const int64_t width = rows.size(1);
+  at::Tensor counts = at::zeros({classes, classes}, rows.options().dtype(at::kDouble));
   if (classes < 2) return counts;
   const int64_t round = std::max<int64_t>(1, kRoundSize / (classes * b) / (b + width));
   const at::Generator random = at::detail::createCPUGenerator(options.seed);

@@ -65,7 +65,8 @@ Examples read_mnist_part(const std::filesystem::path& folder, const std::string&
     const std::string name = part + kind;
     return folder / (std::filesystem::is_regular_file(folder / name) ? name : name + ".gz");
   };
-  const auto image_file = find("-images-idx3-ubyte"), label_file = find("-labels-idx1-ubyte");
+  const auto image_file = find("-images-idx3-ubyte");
+  const auto label_file = find("-labels-idx1-ubyte");
   const at::Tensor images = read_idx(image_file, 3);
   const at::Tensor labels = checked_labels(label_file, read_idx(label_file, 1));
   if (!images.sizes().equals({labels.numel(), 28, 28})) {
@@ -78,8 +79,9 @@ Examples read_mnist_part(const std::filesystem::path& folder, const std::string&
 Examples read_cifar10_batch(const std::filesystem::path& path) {
   constexpr int64_t kRecord = 1 + 3 * 32 * 32;
   std::vector<uint8_t> bytes = read_bytes(path);
-  if (bytes.size() % kRecord != 0)
+  if (bytes.size() % kRecord != 0) {
     refuse(path, "is cut short, or not of CIFAR-10's binary version");
+  }
   const at::Tensor records =
       at::from_blob(bytes.data(), {std::ssize(bytes) / kRecord, kRecord}, at::kByte);
   const at::Tensor labels = checked_labels(path, records.select(1, 0));
@@ -93,7 +95,8 @@ Dataset read_mnist(const std::filesystem::path& folder) {
 }
 
 Dataset read_cifar10(const std::filesystem::path& folder) {
-  std::vector<at::Tensor> images, labels;
+  std::vector<at::Tensor> images;
+  std::vector<at::Tensor> labels;
   for (int batch = 1; batch <= 5; ++batch) {
     const Examples part = read_cifar10_batch(folder / c10::str("data_batch_", batch, ".bin"));
     images.push_back(part.images);

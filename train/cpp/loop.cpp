@@ -39,12 +39,14 @@ Examples stratified_subset(const Examples& all, int64_t per_class) {
 /// Crops each image at random from a black border of four pixels, and flips half of them.
 torch::Tensor augmented(const torch::Tensor& images) {
   constexpr int64_t kBorder = 4;
-  const int64_t count = images.size(0), side = images.size(2);
+  const int64_t count = images.size(0);
+  const int64_t side = images.size(2);
   const auto indices = images.options().dtype(torch::kLong);
   const auto window = [&] {
     return torch::arange(side, indices) + torch::randint(2 * kBorder + 1, {count, 1}, indices);
   };
-  const torch::Tensor rows = window(), columns = window();
+  const torch::Tensor rows = window();
+  const torch::Tensor columns = window();
   const torch::Tensor is_flipped = torch::randint(2, {count, 1}, indices) == 1;
   return torch::pad(images, {kBorder, kBorder, kBorder, kBorder})
       .permute({0, 2, 3, 1})

@@ -57,13 +57,19 @@ const float* floats(const Tensor& tensor, at::IntArrayRef shape) {
   return tensor.const_data_ptr<float>();
 }
 
+Tensor as_tensor(const std::vector<double>& values) {
+  Tensor tensor = at::empty({std::ssize(values)}, at::kFloat);
+  std::ranges::copy(values, tensor.data_ptr<float>());
+  return tensor;
+}
+
 /// Each channel's total of what `add(image, row)` adds to a row of zeros, summed in a fixed order.
 std::vector<double> channel_totals(const Shape& shape, const auto& add) {
   Channels rows(shape.images * shape.row());
   shape.for_each_image([&](int64_t image) { add(image, &rows[image * shape.row()]); });
   std::vector<double> totals(shape.channels);
   for (auto pixel = rows.begin(); pixel != rows.end(); pixel += shape.channels) {
-    std::transform(totals.begin(), totals.end(), pixel, totals.begin(), std::plus());
+    for (int64_t c = 0; c < shape.channels; ++c) totals[c] += pixel[c];
   }
   return totals;
 }
@@ -73,7 +79,8 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> forward(const Tensor& maps, const Ten
                                                    const Tensor& weight, const Tensor& bias,
                                                    double epsilon, double slope) {
   const Shape shape(maps);
-  const int64_t channels = shape.channels, row = shape.row();
+  const int64_t channels = shape.channels;
+  const int64_t row = shape.row();
   const float* input = floats(maps, maps.sizes());
   const float* share = floats(shares, shape.images);
   const auto average = [&](const auto& term) {
@@ -96,27 +103,43 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> forward(const Tensor& maps, const Ten
       shape.along_row([&](int64_t c) { return gain[c] / std::sqrt(variances[c] + epsilon); });
   const Tensor output = at::empty(shape.pooled(), maps.options());
   const Tensor winners = at::empty_like(output);
-  float* outputs = output.data_ptr<float>();
-  float* winning = winners.data_ptr<float>();
+  auto* outputs = output.data_ptr<float>();
+  auto* winning = winners.data_ptr<float>();
   shape.for_each_image([&](int64_t image) {
     shape.for_each_window(image, [&, leak = static_cast<float>(slope)](int64_t first, int64_t to) {
-      const float *top = input + first, *bottom = top + row;
+      const float* top = input + first;
+      const float* bottom = top + row;
 #pragma omp simd
       for (int64_t c = 0; c < channels; ++c) {
-        const float a = top[c], b = top[c + channels], d = bottom[c], e = bottom[c + channels];
-        const float most = std::max(std::max(a, b), std::max(d, e));
-        const float least = std::min(std::min(a, b), std::min(d, e));
-        const float winner = scale[c] < 0 ? least : most;
+        const auto better = [rises = scale[c] >= 0](float a, float b) {
+          return rises ? std::max(a, b) : std::min(a, b);
+        };
+        const float winner =
+            better(better(top[c], top[c + channels]), better(bottom[c], bottom[c + channels]));
         const float normal = (winner - centre[c]) * scale[c] + shift[c];
         winning[to + c] = winner;
         outputs[to + c] = std::max(normal, leak * normal);
       }
     });
   });
-  const Tensor mean = at::empty_like(weight), variance = at::empty_like(weight);
-  std::ranges::copy(means, mean.data_ptr<float>());
-  std::ranges::copy(variances, variance.data_ptr<float>());
-  return {output, winners, mean, variance};
+  return {output, winners, as_tensor(means), as_tensor(variances)};
+}
+
+/// Adds each channel's `scale` times `slope` to the first pixel of a window that equals its winner.
+void pay_winners(const float* window, const float* winners, const float* slope, const float* scale,
+                 float* to_window, int64_t channels, int64_t row) {
+#pragma omp simd
+  for (int64_t c = 0; c < channels; ++c) {
+    const float winner = winners[c];
+    float unclaimed = scale[c] * slope[c];
+#pragma GCC unroll 4
+    for (int corner = 0; corner < 4; ++corner) {
+      const int64_t at = c + corner % 2 * channels + corner / 2 * row;
+      const float claimed = window[at] == winner ? unclaimed : 0;
+      to_window[at] += claimed;
+      unclaimed -= claimed;
+    }
+  }
 }
 
 /// The gradients of `maps`, `weight` and `bias`, from that of the normalised winners.
@@ -124,8 +147,10 @@ std::tuple<Tensor, Tensor, Tensor> backward(const Tensor& to_normal, const Tenso
                                             const Tensor& shares, const Tensor& weight,
                                             const Tensor& winners, const Tensor& mean,
                                             const Tensor& variance, double epsilon) {
-  const Shape shape(maps), pooled(winners);
-  const int64_t channels = shape.channels, row = shape.row();
+  const Shape shape(maps);
+  const Shape pooled(winners);
+  const int64_t channels = shape.channels;
+  const int64_t row = shape.row();
   const float* arriving = floats(to_normal, shape.pooled());
   const float* winning = floats(winners, shape.pooled());
   const float* input = floats(maps, maps.sizes());
@@ -154,7 +179,7 @@ std::tuple<Tensor, Tensor, Tensor> backward(const Tensor& to_normal, const Tenso
   const Channels tilt =
       shape.along_row([&](int64_t c) { return scale[c] * to_gain[c] * precision(c); });
   const Tensor to_maps = at::empty_like(maps);
-  float* leaving = to_maps.data_ptr<float>();
+  auto* leaving = to_maps.data_ptr<float>();
   shape.for_each_image([&](int64_t image) {
     const float part = -share[image] / static_cast<float>(shape.pixels());
     for (int64_t y = 0; y < shape.height; ++y) {
@@ -165,28 +190,11 @@ std::tuple<Tensor, Tensor, Tensor> backward(const Tensor& to_normal, const Tenso
       }
     }
     shape.for_each_window(image, [&](int64_t first, int64_t from) {
-      const float *in = input + first, *best = winning + from, *slope = arriving + from;
-      const float* factor = scale.data();
-      float* out = leaving + first;
-      const int64_t right = channels, below = row;
-#pragma omp simd
-      for (int64_t c = 0; c < right; ++c) {
-        const float winner = best[c];
-        float unclaimed = factor[c] * slope[c];
-#pragma GCC unroll 4
-        for (int corner = 0; corner < 4; ++corner) {
-          const int64_t at = c + corner % 2 * right + corner / 2 * below;
-          const float claimed = in[at] == winner ? unclaimed : 0;
-          out[at] += claimed;
-          unclaimed -= claimed;
-        }
-      }
+      pay_winners(input + first, winning + from, arriving + from, scale.data(), leaving + first,
+                  channels, row);
     });
   });
-  const Tensor to_weight = at::empty_like(weight), to_bias = at::empty_like(weight);
-  std::ranges::copy(to_gain, to_weight.data_ptr<float>());
-  std::ranges::copy(to_shift, to_bias.data_ptr<float>());
-  return {to_maps, to_weight, to_bias};
+  return {to_maps, as_tensor(to_gain), as_tensor(to_shift)};
 }
 
 }  // namespace

@@ -64,9 +64,9 @@ def add_train(parser: ArgumentParser) -> None:
         "--methods",
         nargs="+",
         choices=[*METHODS, "all"],
-        default=["sub-batches", "separation"],
         metavar="METHOD",
-        help=f"of {', '.join(METHODS)}, or all (sub-batches separation)",
+        help=f"of {', '.join(METHODS)}, or all"
+        " (vanilla one-line; with a preset, sub-batches separation)",
     )
     add(
         "--set",

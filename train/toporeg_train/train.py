@@ -20,6 +20,8 @@ from toporeg_train.store import first_fault
 from toporeg_train.sweep import Outcome, Sweep
 
 PAPERS_STEPS = 9_610
+PAPERS_METHODS = "sub-batches", "separation"
+USUAL_METHODS = "vanilla", "one-line"
 VALIDATION_SHARE = 0.1
 
 
@@ -94,7 +96,8 @@ def variants(arguments: Namespace, preset: Preset | None) -> list[tuple[str, dic
     given: dict[str, list[float]] = {}
     for name, values in arguments.set:
         given[name] = list(dict.fromkeys(given.get(name, []) + values))
-    methods = list(METHODS) if "all" in arguments.methods else dict.fromkeys(arguments.methods)
+    named = arguments.methods or (PAPERS_METHODS if preset else USUAL_METHODS)
+    methods = list(METHODS) if "all" in named else dict.fromkeys(named)
     known = {name for method in methods for name in METHODS[method].options}
     if unknown := given.keys() - known:
         raise InputError(

@@ -101,7 +101,7 @@ def _read_image(path: Path, side: int) -> Array:
             raise ValueError("its 32-bit pixels have no fixed range; put such images in an .npz")
         if image.mode.startswith("I;16"):  # In floats, as such images often use few of their bits.
             grey = Image.fromarray(np.asarray(image, np.float32) / 257)
-            return np.dstack([grey.resize((side, side), Image.Resampling.BILINEAR)] * 3)
+            return np.dstack([np.asarray(grey.resize((side, side), Image.Resampling.BILINEAR))] * 3)
         if image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA"))
