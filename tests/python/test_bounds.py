@@ -16,7 +16,7 @@ def test_worked_values():
     assert phi(0.049, 0.049, 5) < 0.05 < phi(0.0495, 0.0495, 5)
 
 
-@pytest.mark.parametrize(("b", "l"), product([1, 2, 5], [1, 2, 4, 9]))
+@pytest.mark.parametrize(("b", "l"), list(product([1, 2, 5], [1, 2, 4, 9])))
 @pytest.mark.parametrize(
     ("p", "q"), [(0.2, 0.7), (0, 0.4), (0.3, 0.3), (0.5, 1), (0, 1), (1e-12, 0.5)]
 )

@@ -33,4 +33,4 @@ def test_the_code_blocks_run(page):
     }
     for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
         exec(block, names)
-    assert names["loss"] > 0
+    assert names["s" if page == "docs/bounds.md" else "loss"] > 0
