@@ -28,15 +28,18 @@ include(cmake/cpu_kernels.cmake)
 toporeg_add_cpu_kernels(toporeg_cpu)
 
 add_library(toporeg SHARED
+  csrc/modules/boundary.cpp
   csrc/modules/modules.cpp
   csrc/modules/sampler.cpp
   csrc/modules/separation_rate.cpp
+  csrc/ops/boundary.cpp
   csrc/ops/class_means.cpp
   csrc/ops/checks.cpp
   csrc/ops/clouds.cpp
   csrc/ops/cpu.cpp
   csrc/ops/distances.cpp
   csrc/ops/dtm.cpp
+  csrc/ops/fields.cpp
   csrc/ops/losses.cpp
   csrc/ops/rips.cpp
   csrc/ops/separation.cpp)

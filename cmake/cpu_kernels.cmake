@@ -24,8 +24,8 @@ endfunction()
 # and for whatever links it.
 function(toporeg_add_cpu_kernels name)
   set(sources boruvka.cpp channels.cpp cuts.cpp density.cpp directions.cpp distances.cpp dtm.cpp
-              groups.cpp kernels.cpp rips.cpp separation.cpp sketch.cpp sparse_rips.cpp
-              spatial_tree.cpp tiles.cpp workers.cpp workspace.cpp)
+              fields.cpp groups.cpp kernels.cpp rips.cpp separation.cpp sketch.cpp sparse_rips.cpp
+              spatial_tree.cpp stencil.cpp tiles.cpp workers.cpp workspace.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/csrc/cpu/)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/csrc)

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "math/filtration.h"
+#include "math/grid.h"
 #include "math/metric.h"
 #include "math/separation.h"
 
@@ -130,6 +131,44 @@ struct Pairing {
   TOPOREG_INLINE void write_unpaired(int64_t vertex, bool is_padding) const {
     deaths[vertex] = is_padding ? 0 : math::kNaN<T>;
     killers[2 * vertex] = killers[2 * vertex + 1] = is_padding ? -1 : vertex;
+  }
+};
+
+/// Vertices and edges are counted in 32 bits, with room to step past the end.
+inline constexpr int64_t kMaxFieldSize = 1 << 29;
+
+/// A batch of fields: values on the vertices of one grid or graph.
+template <class T>
+struct Fields {
+  const T* values;  // [count, size]
+  int64_t count;
+  int size;
+  math::Grid grid;
+  Rows<const int64_t> edges;  // A graph's have two rows, the ends, and a grid's none.
+
+  TOPOREG_INLINE bool is_empty() const { return count == 0 || size == 0; }
+  TOPOREG_INLINE bool is_graph() const { return edges.count > 0; }
+  TOPOREG_INLINE const T* operator[](int64_t field) const { return values + field * size; }
+};
+
+/// Laid out as the values are. In a flawed field every vertex is killed by itself, at NaN.
+template <class T>
+struct FieldDiagram {
+  T* births;
+  T* deaths;
+  int* killers;  // Counted within each field; −1 if there is none.
+  bool* finite;
+
+  TOPOREG_INLINE FieldDiagram from(int64_t vertex) const {
+    return {births + vertex, deaths + vertex, killers + vertex, finite + vertex};
+  }
+
+  /// A vertex of infinite value never enters, and kills nothing.
+  TOPOREG_INLINE void write(int vertex, int killer, T death) const {
+    const bool dies = death != math::kInfinity<T>;
+    deaths[vertex] = death;
+    killers[vertex] = dies ? killer : -1;
+    finite[vertex] = dies;
   }
 };
 

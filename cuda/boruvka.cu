@@ -3,9 +3,35 @@
 #include "cuda/band.cuh"
 #include "cuda/boruvka.h"
 #include "cuda/merge_tree.cuh"
+#include "math/sublevel.h"
 
 namespace toporeg::cuda {
 namespace {
+
+template <class T>
+struct TreeEdge {
+  T value;
+  int lower;  // `kNone` if there is no edge.
+  int higher;
+
+  /// The order of `math::Edge`.
+  __device__ bool before(const TreeEdge& other) const {
+    if (value != other.value) return value < other.value;
+    return lower != other.lower ? lower < other.lower : higher < other.higher;
+  }
+};
+
+/// A link is an index into `edges`.
+template <class T>
+struct EdgeOrder {
+  const TreeEdge<T>* edges;
+  const T* births;  // Null if they are all equal.
+
+  __device__ bool is_elder(int u, int v) const {
+    return births == nullptr ? u < v : math::enters_before(births[u], u, births[v], v);
+  }
+  __device__ bool is_earlier(int link, int other) const { return edges[link].before(edges[other]); }
+};
 
 /// What is kept for each vertex. A component goes by the number of one of its vertices, its root.
 template <class T>
@@ -47,8 +73,8 @@ struct Forest {
     best_ends[i] = math::kLargest<Counter>;
   }
 
-  __device__ MergeTree<T> merge_tree(int64_t first) const {
-    return {edges + first, problem.weights == nullptr ? nullptr : problem.weights + first,
+  __device__ MergeTree<EdgeOrder<T>> merge_tree(int64_t first) const {
+    return {{edges + first, problem.weights == nullptr ? nullptr : problem.weights + first},
             claims + first};
   }
 };
@@ -181,7 +207,8 @@ struct Merge {
   template <class T>
   __device__ static void run(const Forest<T>& forest, Crew crew) {
     forest.for_each_vertex(crew, [&](int64_t /*cloud*/, int64_t first, int vertex) {
-      if (forest.edges[first + vertex].lower != kNone) forest.merge_tree(first).insert(vertex);
+      const TreeEdge<T>& edge = forest.edges[first + vertex];
+      if (edge.lower != kNone) forest.merge_tree(first).insert(vertex, edge.lower, edge.higher);
     });
   }
 };
@@ -190,7 +217,9 @@ struct WriteKillers {
   template <class T>
   __device__ static void run(const Forest<T>& forest, Crew crew) {
     forest.for_each_vertex(crew, [&](int64_t /*cloud*/, int64_t first, int vertex) {
-      const TreeEdge<T> edge = forest.merge_tree(first).killer(vertex);
+      const int link = forest.merge_tree(first).killer(vertex);
+      const TreeEdge<T> edge = link == kNone ? TreeEdge<T>{math::kInfinity<T>, kNone, kNone}
+                                             : forest.edges[first + link];
       const Pairing<T> slot = forest.pairing.from(first + vertex);
       math::write_killer(edge.value, edge.lower, edge.higher, slot.deaths, slot.killers);
     });

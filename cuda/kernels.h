@@ -80,7 +80,13 @@ template <class T>
 void rips_backward(const RipsProblem<T>& problem, const Pairing<const T>& pairing,
                    const T* by_deaths, T* by_points, T* by_weights, Device& device);
 
-/// The kernels on clouds as methods, the form in which `ops::Backend` and the tests call them.
+template <class T>
+void sublevel(const Fields<T>& fields, const FieldDiagram<T>& diagram, Device& device);
+
+template <class T>
+void boundary(const Fields<T>& scores, T* pieces, Device& device);
+
+/// The kernels as methods, the form in which `ops::Backend` and the tests call them.
 class DeviceWithKernels : public Device {
  public:
   using Device::Device;
@@ -94,6 +100,8 @@ class DeviceWithKernels : public Device {
   void rips_backward(auto... arguments) { cuda::rips_backward(arguments..., *this); }
   void dtm(auto... arguments) { cuda::dtm(arguments..., *this); }
   void dtm_backward(auto... arguments) { cuda::dtm_backward(arguments..., *this); }
+  void sublevel(auto... arguments) { cuda::sublevel(arguments..., *this); }
+  void boundary(auto... arguments) { cuda::boundary(arguments..., *this); }
 };
 
 }  // namespace toporeg::cuda

@@ -1,59 +1,43 @@
-// The elder rule on a spanning tree whose edges come all at once, in any order.
+// The elder rule on edges that come all at once, in any order.
 //
 // This is the triplet merge tree of Smirnov and Morozov (2017). Each vertex holds a claim: an elder
-// vertex, and the edge by which the two are connected. A new edge replaces the claim of the younger
+// vertex, and the link by which the two are connected. A new link replaces the claim of the younger
 // of its ends' representatives, and the claim that it displaces is inserted in turn. Whatever the
-// schedule, each vertex ends up claimed by the edge that kills it.
+// schedule, each vertex ends up claimed by the link that kills it.
 #pragma once
 
 #include "cuda/launch.cuh"
 
 namespace toporeg::cuda {
 
-template <class T>
-struct TreeEdge {
-  T value;
-  int lower;  // `kNone` if there is no edge.
-  int higher;
-
-  /// The order of `math::Edge`.
-  __device__ bool before(const TreeEdge& other) const {
-    if (value != other.value) return value < other.value;
-    return lower != other.lower ? lower < other.lower : higher < other.higher;
-  }
-};
-
-/// One cloud's.
-template <class T>
+/// `Order` has two strict orders: `is_elder` of vertices, and `is_earlier` of links.
+template <class Order>
 struct MergeTree {
-  const TreeEdge<T>* edges;
-  const T* births;  // Null if they are all equal.
-  Counter* claims;  // One per vertex, zero at first: one plus the edge's index, then the elder.
+  Order order;
+  Counter* claims;  // One per vertex, zero at first: one plus the link, then the elder.
 
-  __device__ void insert(int edge) const {
-    Branch elder{edges[edge].lower, 0};
-    Branch younger{edges[edge].higher, 0};
+  __device__ void insert(int link, int u, int v) const {
+    Branch elder{u, 0};
+    Branch younger{v, 0};
     while (true) {
-      elder = representative(elder.vertex, edge);
-      younger = representative(younger.vertex, edge);
-      if (is_elder(younger.vertex, elder.vertex)) {
+      elder = representative(elder.vertex, link);
+      younger = representative(younger.vertex, link);
+      if (elder.vertex == younger.vertex) return;
+      if (order.is_elder(younger.vertex, elder.vertex)) {
         const Branch other = elder;
         elder = younger;
         younger = other;
       }
-      const Counter claim = static_cast<Counter>(edge + 1) << 32 | elder.vertex;
+      const Counter claim = claim_of(link, elder.vertex);
       if (atomicCAS(&claims[younger.vertex], younger.claim, claim) != younger.claim) continue;
       if (younger.claim == 0) return;
-      edge = edge_of(younger.claim);
+      link = link_of(younger.claim);
       younger.vertex = elder_of(younger.claim);
     }
   }
 
-  /// Once all edges are in.
-  __device__ TreeEdge<T> killer(int vertex) const {
-    if (claims[vertex] == 0) return {math::kInfinity<T>, kNone, kNone};
-    return edges[edge_of(claims[vertex])];
-  }
+  /// Once all links are in. It is `kNone` for a vertex that never dies.
+  __device__ int killer(int vertex) const { return link_of(claims[vertex]); }
 
  private:
   struct Branch {
@@ -61,20 +45,29 @@ struct MergeTree {
     Counter claim;
   };
 
-  __device__ static int edge_of(Counter claim) { return static_cast<int>(claim >> 32) - 1; }
+  __device__ static Counter claim_of(int link, int elder) {
+    return static_cast<Counter>(link + 1) << 32 | elder;
+  }
+  __device__ static int link_of(Counter claim) { return static_cast<int>(claim >> 32) - 1; }
   __device__ static int elder_of(Counter claim) { return static_cast<int>(claim & 0xffffffff); }
 
-  __device__ bool is_elder(int u, int v) const {
-    return births == nullptr || births[u] == births[v] ? u < v : births[u] < births[v];
+  __device__ bool holds_by(Counter claim, int link) const {
+    return claim != 0 && !order.is_earlier(link, link_of(claim));
   }
 
-  /// The eldest that `vertex` is known to reach before `edge` enters.
-  __device__ Branch representative(int vertex, int edge) const {
-    while (true) {
-      const Counter claim = __ldcg(&claims[vertex]);  // An old claim stays true.
-      if (claim == 0 || !edges[edge_of(claim)].before(edges[edge])) return {vertex, claim};
+  /// The eldest that `vertex` is known to reach when `link` enters.
+  __device__ Branch representative(int vertex, int link) const {
+    Counter claim = __ldcg(&claims[vertex]);  // An old claim stays true.
+    while (holds_by(claim, link)) {
+      const Counter next = __ldcg(&claims[elder_of(claim)]);
+      // Skipping an elder that died first keeps a noisy slope from becoming one long chain.
+      if (holds_by(next, link_of(claim))) {
+        atomicCAS(&claims[vertex], claim, claim_of(link_of(claim), elder_of(next)));
+      }
       vertex = elder_of(claim);
+      claim = next;
     }
+    return {vertex, claim};
   }
 };
 

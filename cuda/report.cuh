@@ -22,4 +22,9 @@ __device__ void require_weight(math::Filtration filtration, T weight) {
          "toporeg: weights must not be negative for p=2");
 }
 
+__device__ __forceinline__ int require_vertex(int64_t end, int vertices) {
+  assert(end >= 0 && end < vertices && "toporeg: edges must hold indices of the vertices");
+  return static_cast<int>(end);
+}
+
 }  // namespace toporeg::cuda

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/disjoint_sets.h"
+
 namespace toporeg::cpu {
 namespace {
 

@@ -22,12 +22,6 @@ struct TreeEdge {
   }
 };
 
-/// The root of `member` in a forest of `parents`, whose paths it halves.
-inline int find_root(int* parents, int member) {
-  while (parents[member] != member) member = parents[member] = parents[parents[member]];
-  return member;
-}
-
 /// Writes the edges of the minimum spanning tree, one fewer than the points, in no special order.
 template <class T>
 void spanning_tree(const SpatialTree<T>& tree, math::Filtration filtration, TreeEdge<T>* edges,

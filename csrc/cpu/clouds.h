@@ -26,6 +26,10 @@ class CloudOps {
   void dtm_backward(const DtmProblem<T>& problem, const T* by_values, T* by_queries,
                     T* by_samples) const;
 
+  /// Fills each row of `found` with the nearest of some finite `points` to one of them, itself
+  /// included. Only the CPU has it.
+  void nearest(Rows<const T> points, Rows<int64_t> found) const;
+
   void rips(const RipsProblem<T>& problem, const Pairing<T>& pairing) const;
   void rips_backward(const RipsProblem<T>& problem, const Pairing<const T>& pairing,
                      const T* by_deaths, T* by_points, T* by_weights) const;

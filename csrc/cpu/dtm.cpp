@@ -162,6 +162,33 @@ void CloudOps<T>::dtm_backward(const DtmProblem<T>& problem, const T* by_values,
   });
 }
 
+template <class T>
+void CloudOps<T>::nearest(Rows<const T> points, Rows<int64_t> found) const {
+  const auto size = static_cast<int>(points.count);
+  // A DTM that counts half of its last neighbour touches just so many, however its mass rounds.
+  const auto k = math::Neighbours<T>::of((static_cast<double>(found.width) - 0.5) / size, size);
+  const Workers workers = workers_.worth(size * search_cost(size, points.width));
+  const auto ruler =
+      math::Ruler<T>::for_sums(Metric::kEuclidean, kernels_.magnitude_of(points).largest());
+  const Trees<T> trees(points, points, k.touched, ruler, kernels_, workers);
+  const Buffer<Neighbour<T>> lists(size * found.width);
+  kernels_.find_balls({trees.samples(),
+                       trees.queries(),
+                       0,
+                       trees.queries().places(),
+                       k,
+                       2,
+                       nullptr,
+                       {lists.data(), size, found.width},
+                       /*by_row=*/true,
+                       ruler},
+                      workers);
+  std::transform(lists.data(), lists.data() + size * found.width, found.data,
+                 [](const Neighbour<T>& neighbour) { return neighbour.sample; });
+}
+
+template void CloudOps<float>::nearest(Rows<const float>, Rows<int64_t>) const;
+template void CloudOps<double>::nearest(Rows<const double>, Rows<int64_t>) const;
 template void CloudOps<float>::dtm(const DtmProblem<float>&, float*) const;
 template void CloudOps<double>::dtm(const DtmProblem<double>&, double*) const;
 template void CloudOps<float>::dtm_backward(const DtmProblem<float>&, const float*, float*,

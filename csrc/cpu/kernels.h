@@ -7,6 +7,7 @@
 #include "cpu/channels.h"
 #include "cpu/cloud_kernels.h"
 #include "cpu/groups.h"
+#include "cpu/stencil.h"
 #include "cpu/workers.h"
 #include "views.h"
 
@@ -34,6 +35,14 @@ struct Kernels {
 
   /// Returns the terms summed over all pairs.
   math::Terms<double> (*separate)(const SeparationPairs<T>& pairs, Workers workers);
+
+  // These three work on the vertices from `begin` to `end`. For the last two those are multiples of
+  // `kPlaneStep`, and `descend` needs all comparisons.
+
+  /// Writes each birth, and a death at once. Returns whether no value is NaN.
+  bool (*write_instant_deaths)(const T* values, const FieldDiagram<T>& diagram, int begin, int end);
+  void (*compare)(const Stencil& stencil, const T* values, Rows<Word> falls, int begin, int end);
+  void (*descend)(const Stencil& stencil, const Descent& descent, int begin, int end);
 
   const CloudKernels<T>& clouds;
 };

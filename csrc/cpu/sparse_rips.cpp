@@ -3,45 +3,13 @@
 #include <numeric>
 
 #include "cpu/boruvka.h"
+#include "cpu/disjoint_sets.h"
+#include "cpu/radix_sort.h"
 #include "cpu/sketch.h"
 #include "math/edge.h"
 
 namespace toporeg::cpu {
 namespace {
-
-/// Sorts `count` edges into `sorted`: by the top 32 bits of their values in three counting passes,
-/// and by comparison where those are equal. `edges` is overwritten.
-template <class T>
-void sort_edges(TreeEdge<T>* edges, int count, const int* vertices, TreeEdge<T>* sorted) {
-  constexpr int kDigitBits = 11;
-  constexpr int kDigits = 1 << kDigitBits;
-  const auto key = [](const TreeEdge<T>& edge) {
-    return static_cast<uint32_t>(math::ordinal(edge.value) >> (8 * sizeof(T) - 32)) ^ 0x80000000;
-  };
-  int starts[3][kDigits] = {};
-  for (int i = 0; i < count; ++i) {
-    for (int pass = 0; pass < 3; ++pass) {
-      ++starts[pass][(key(edges[i]) >> pass * kDigitBits) % kDigits];
-    }
-  }
-  for (int pass = 0; pass < 3; ++pass) {
-    int* const next = starts[pass];
-    std::exclusive_scan(next, next + kDigits, next, 0);
-    const TreeEdge<T>* const from = pass == 1 ? sorted : edges;
-    TreeEdge<T>* const to = pass == 1 ? edges : sorted;
-    for (int i = 0; i < count; ++i) {
-      to[next[(key(from[i]) >> pass * kDigitBits) % kDigits]++] = from[i];
-    }
-  }
-  for (int begin = 0, end = 1; end <= count; ++end) {
-    if (end < count && key(sorted[end]) == key(sorted[begin])) continue;
-    if (end - begin > 1) {
-      std::sort(sorted + begin, sorted + end,
-                [&](const auto& a, const auto& b) { return a.before(b, vertices); });
-    }
-    begin = end;
-  }
-}
 
 /// Merges components along `edges`, in their order. The root of each is its eldest.
 template <class T>
@@ -79,7 +47,8 @@ void sparse_rips(const RipsCloud<T>& cloud, const CloudKernels<T>& kernels, Work
   const Buffer<TreeEdge<T>> edges(count);
   spanning_tree(tree, cloud.filtration, edges.data(), kernels, workers);
   const Buffer<TreeEdge<T>> sorted(count);
-  sort_edges(edges.data(), count, tree.vertices(), sorted.data());
+  radix_sort(edges.data(), count, sorted.data(),
+             [&](const auto& a, const auto& b) { return a.before(b, tree.vertices()); });
   apply_elder_rule<T>(tree, {sorted.data(), static_cast<size_t>(count)}, cloud);
 }
 

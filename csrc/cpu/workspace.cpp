@@ -37,10 +37,7 @@ struct Free {
 
 char* allocate(size_t bytes) {
   void* const memory = ::operator new(bytes, std::align_val_t{kLine});
-  void* huge = memory;
-  if (std::align(kHugePage, kHugePage, huge, bytes) != nullptr) {
-    madvise(huge, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // Only a hint, which may fail.
-  }
+  prefer_huge_pages(memory, bytes);
   return static_cast<char*>(memory);
 }
 
@@ -90,5 +87,11 @@ thread_local Arena arena;
 
 void* acquire(size_t bytes) { return arena.acquire(bytes); }
 void release(void* memory) noexcept { arena.release(memory); }
+
+void prefer_huge_pages(void* memory, size_t bytes) {
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // Only a hint, which may fail.
+  }
+}
 
 }  // namespace toporeg::cpu::workspace

@@ -12,4 +12,7 @@ namespace toporeg::cpu::workspace {
 void* acquire(size_t bytes);
 void release(void* memory) noexcept;
 
+/// For any large array that is about to be written for the first time: it then faults far less.
+void prefer_huge_pages(void* memory, size_t bytes);
+
 }  // namespace toporeg::cpu::workspace

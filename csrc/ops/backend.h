@@ -67,4 +67,15 @@ std::tuple<Tensor, Tensor> rips_backward_outputs(const Tensor& by_deaths, const 
                                                  const OptionalTensor& lengths, int64_t metric,
                                                  int64_t filtration);
 
+// Below, the last `ndim` axes are a grid or, with `edges` [2, E], the one axis of a graph's
+// vertices.
+
+/// The fields of a `Diagram`.
+using SublevelOutputs = std::tuple<Tensor, Tensor, Tensor, Tensor>;
+SublevelOutputs sublevel_outputs(const Tensor& values, const OptionalTensor& edges, int64_t ndim,
+                                 int64_t connectivity);
+
+/// How many surplus pieces of the boundary each vertex is critical for.
+Tensor boundary_outputs(const Tensor& scores, const OptionalTensor& edges, int64_t ndim);
+
 }  // namespace toporeg::ops

@@ -1,9 +1,12 @@
 // Registers the CPU kernels, on PyTorch's threads.
 #include <ATen/Parallel.h>
+#include <ATen/ops/empty.h>
 #include <toporeg/interrupt.h>
 
 #include "cpu/clouds.h"
+#include "cpu/fields.h"
 #include "cpu/separation.h"
+#include "ops/neighbours.h"
 #include "ops/register.h"
 
 namespace toporeg::ops {
@@ -19,10 +22,11 @@ const cpu::Kernels<T>& active_kernels() {
 }
 
 template <class T>
-class CpuKernels : public cpu::CloudOps<T> {
+class CpuKernels : public cpu::CloudOps<T>, public cpu::FieldOps<T> {
  public:
   explicit CpuKernels(at::Device /*device*/)
-      : cpu::CloudOps<T>(active_kernels<T>().clouds, pytorch_threads()) {}
+      : cpu::CloudOps<T>(active_kernels<T>().clouds, pytorch_threads()),
+        cpu::FieldOps<T>(active_kernels<T>(), pytorch_threads()) {}
 
   void separation_loss(const SeparationBatch<T>& batch, const double* /*device_numbers*/,
                        const SeparationResults<T>& results) const {
@@ -37,6 +41,19 @@ class CpuKernels : public cpu::CloudOps<T> {
 };
 
 }  // namespace
+
+Tensor nearest_rows(const Tensor& rows, int64_t count) {
+  Tensor found = at::empty({rows.size(0), count}, at::kLong);
+  const auto search = [&]<class T>(const CpuKernels<T>& kernels) {
+    kernels.nearest(Dense<T>(rows).rows(), {found.data_ptr<int64_t>(), rows.size(0), count});
+  };
+  if (rows.scalar_type() == at::kDouble) {
+    search(CpuKernels<double>(at::kCPU));
+  } else {
+    search(CpuKernels<float>(at::kCPU));
+  }
+  return found;
+}
 
 TORCH_LIBRARY_IMPL(toporeg, CPU, library) { Backend<CpuKernels>::add_to(library); }
 

@@ -70,4 +70,28 @@ class DenseRips {
   Dense<int64_t> lengths_;
 };
 
+template <class T>
+class DenseFields {
+ public:
+  DenseFields(const Tensor& values, const OptionalTensor& edges, int64_t ndim,
+              Connectivity connectivity)
+      : values_(values), edges_(edges) {
+    const at::IntArrayRef batch = values.sizes().slice(0, values.dim() - ndim);
+    const at::IntArrayRef grid = values.sizes().slice(batch.size());
+    view_ = {values_.data(),
+             c10::multiply_integers(batch),
+             static_cast<int>(c10::multiply_integers(grid)),
+             {{1, 1, 1}, connectivity},
+             edges_.rows()};
+    std::ranges::copy(grid, std::end(view_.grid.sizes) - ndim);
+  }
+
+  const Fields<T>& view() const { return view_; }
+
+ private:
+  Dense<T> values_;
+  Dense<int64_t> edges_;
+  Fields<T> view_;
+};
+
 }  // namespace toporeg::ops

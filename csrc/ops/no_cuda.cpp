@@ -14,9 +14,9 @@ void refuse(const c10::OperatorHandle& /*op*/, torch::jit::Stack* /*stack*/) {
 }  // namespace
 
 TORCH_LIBRARY_IMPL(toporeg, CUDA, library) {
-  for (const char* name :
-       {"_separation", "_density", "_directions", "_directions_backward", "_distances",
-        "_distances_backward", "_rips", "_rips_backward", "_dtm", "_dtm_backward"}) {
+  for (const char* name : {"_separation", "_density", "_directions", "_directions_backward",
+                           "_distances", "_distances_backward", "_rips", "_rips_backward", "_dtm",
+                           "_dtm_backward", "_sublevel", "_boundary"}) {
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<refuse>());
   }
 }

@@ -26,6 +26,8 @@ class Backend {
     library.impl("_rips_backward", rips_backward);
     library.impl("_dtm", dtm);
     library.impl("_dtm_backward", dtm_backward);
+    library.impl("_sublevel", sublevel);
+    library.impl("_boundary", boundary);
   }
 
  private:
@@ -179,6 +181,28 @@ class Backend {
           std::get<1>(outputs).data_ptr<T>());
     });
     return outputs;
+  }
+
+  static SublevelOutputs sublevel(const Tensor& values, const OptionalTensor& edges, int64_t ndim,
+                                  int64_t connectivity) {
+    SublevelOutputs outputs = sublevel_outputs(values, edges, ndim, connectivity);
+    with_kernels(values, [&]<class T>(Kernels<T>&& kernels) {
+      kernels.sublevel(
+          DenseFields<T>(values, edges, ndim, static_cast<Connectivity>(connectivity)).view(),
+          FieldDiagram<T>{std::get<0>(outputs).data_ptr<T>(), std::get<1>(outputs).data_ptr<T>(),
+                          std::get<2>(outputs).data_ptr<int>(),
+                          std::get<3>(outputs).data_ptr<bool>()});
+    });
+    return outputs;
+  }
+
+  static Tensor boundary(const Tensor& scores, const OptionalTensor& edges, int64_t ndim) {
+    Tensor pieces = boundary_outputs(scores, edges, ndim);
+    with_kernels(scores, [&]<class T>(Kernels<T>&& kernels) {
+      kernels.boundary(DenseFields<T>(scores, edges, ndim, Connectivity::kFreudenthal).view(),
+                       pieces.data_ptr<T>());
+    });
+    return pieces;
   }
 };
 

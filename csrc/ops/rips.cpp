@@ -88,11 +88,9 @@ Tensor lifetimes(const Tensor& births, const Tensor& deaths, const Tensor& finit
 }
 
 Tensor intervals(const Tensor& births, const Tensor& deaths) {
-  TORCH_CHECK_VALUE(births.dim() == 1, "intervals() needs a single diagram, but got a batch of ",
-                    "shape ", births.sym_sizes(), "; index it first");
+  const Tensor rows = at::stack({births.flatten(), deaths.flatten()}, 1);
   // Written so that a NaN death stays in view.
-  const Tensor kept = deaths.le(births).logical_not().nonzero().squeeze(1);
-  return at::stack({births, deaths}, 1).index_select(0, kept);
+  return rows.index_select(0, deaths.le(births).logical_not().flatten().nonzero().squeeze(1));
 }
 
 }  // namespace
@@ -143,7 +141,11 @@ namespace toporeg {
 
 at::Tensor Diagram::lifetimes() const { return ops::lifetimes(births, deaths, finite); }
 
-at::Tensor Diagram::intervals() const { return ops::intervals(births, deaths); }
+at::Tensor Diagram::intervals() const {
+  TORCH_CHECK_VALUE(killers.dim() == 2, "intervals() needs a single diagram, but got a batch of ",
+                    "shape ", ops::leading_shape(killers, 2), "; index it first");
+  return ops::intervals(births, deaths);
+}
 
 Diagram Diagram::operator[](int64_t index) const {
   return {births[index], deaths[index], killers[index], finite[index]};

@@ -6,6 +6,7 @@
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/utils/pybind.h>
 
+#include "ops/boundary.h"
 #include "ops/separation.h"
 
 namespace {
@@ -24,6 +25,17 @@ at::Tensor separation_rate(const at::Tensor& features, const at::Tensor& labels,
                            double gamma, int64_t b, int64_t draws, uint64_t seed,
                            int64_t ignore_index) {
   return toporeg::separation_rate(features, labels, beta, gamma, b, {draws, seed, ignore_index});
+}
+
+auto boundary_domain(const at::Tensor& points, std::string_view domain,
+                     std::optional<int64_t> resolution, int64_t neighbours, int64_t keep,
+                     int64_t batch_size) {
+  using enum toporeg::Domain;
+  TORCH_CHECK_VALUE(domain == "auto" || domain == "grid" || domain == "graph",
+                    "domain must be 'auto', 'grid' or 'graph', but got '", domain, "'");
+  return toporeg::ops::boundary_domain(
+      points, {domain == "auto" ? kAuto : (domain == "grid" ? kGrid : kGraph), resolution,
+               neighbours, keep, batch_size});
 }
 
 /// Defines the op `name` without torch.ops, whose argument parsing is a tenth of a small call.
@@ -56,6 +68,10 @@ PYBIND11_MODULE(_C, module) {
 
   module.def("separation_loss", torch::wrap_pybind_function_no_gil(&loss_alone));
   module.def("separation_rate", torch::wrap_pybind_function_no_gil(&separation_rate));
+  module.def("boundary_domain", torch::wrap_pybind_function_no_gil(&boundary_domain));
+  module.def("critical_vertices",
+             torch::wrap_pybind_function_no_gil(&toporeg::ops::critical_vertices));
+  module.def("critical_loss", torch::wrap_pybind_function_no_gil(&toporeg::ops::critical_loss));
 
   using at::Tensor;
   using Given = const Tensor&;
@@ -63,6 +79,8 @@ PYBIND11_MODULE(_C, module) {
   define_op<Tensor, Given, Optional, std::string_view>(module, "pairwise_distances");
   define_op<std::tuple<Tensor, Tensor, Tensor, Tensor>, Given, Optional, double, Optional,
             std::string_view>(module, "rips_pd0");
+  define_op<toporeg::ops::SublevelOutputs, Given, Optional, int64_t, std::string_view>(
+      module, "sublevel_pd0");
   define_op<Tensor, Given, Given, Given>(module, "lifetimes");
 
   using toporeg::SubBatchSampler;

@@ -3,9 +3,10 @@
 from importlib.metadata import version
 
 from toporeg import _native, bounds, functional, plot
+from toporeg.boundary import TopoBoundaryLoss
 from toporeg.bounds import separation_rate
 from toporeg.channels import ChannelSelector
-from toporeg.diagram import Diagram, rips_pd0, weighted_rips_pd0
+from toporeg.diagram import Diagram, graph_pd0, grid_pd0, rips_pd0, weighted_rips_pd0
 from toporeg.distances import dtm, pairwise_distances
 from toporeg.functional import SeparationTerms, separation_weights
 from toporeg.losses import TopoDensityLoss, TopoSignatureLoss
@@ -22,6 +23,7 @@ __all__ = [
     "Diagram",
     "SeparationTerms",
     "SubBatchSampler",
+    "TopoBoundaryLoss",
     "TopoDensityLoss",
     "TopoSeparationLoss",
     "TopoSignatureLoss",
@@ -29,6 +31,8 @@ __all__ = [
     "cmake_prefix_path",
     "dtm",
     "functional",
+    "graph_pd0",
+    "grid_pd0",
     "pairwise_distances",
     "plot",
     "rips_pd0",

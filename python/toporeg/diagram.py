@@ -15,13 +15,14 @@ class Diagram(NamedTuple):
     """
 
     births: Tensor
-    """`[..., n]`."""
+    """`[..., n]`, or shaped as a grid's values, as are `deaths` and `finite`."""
     deaths: Tensor
-    """`[..., n]`; `inf` for a vertex that never dies. Gradient that arrives there is dropped."""
+    """`inf` for a vertex that never dies. Gradient that arrives there is dropped."""
     killers: Tensor
-    """`[..., n, 2]`: the two ends of the edge that kills each vertex, or -1."""
+    """What kills each vertex, or -1. In a cloud it is an edge's ends, `[..., n, 2]`. In a graph or
+    a flattened grid it is the vertex whose value is the death, `[..., n, 1]`, as int32."""
     finite: Tensor
-    """`[..., n]`: whether each vertex dies."""
+    """Whether each vertex dies."""
 
     @property
     def lifetimes(self) -> Tensor:
@@ -31,7 +32,7 @@ class Diagram(NamedTuple):
 
     def intervals(self) -> Any:
         """The `[k, 2]` (birth, death) rows of positive length; for a batch, a list of them."""
-        if self.births.dim() > 1:
+        if self.killers.dim() > 2:
             return [Diagram(*fields).intervals() for fields in zip(*self, strict=True)]
         return ops.intervals(self.births, self.deaths)
 
@@ -68,3 +69,28 @@ def weighted_rips_pd0(
     if weights is None:
         raise TypeError("weights must be a tensor, but got None; for no weights, use rips_pd0")
     return Diagram(*ops_for(points).rips_pd0(points, weights, p, as_lengths(lengths), metric))
+
+
+def grid_pd0(
+    values: Tensor,
+    *,
+    ndim: int = 2,
+    connectivity: Literal["freudenthal", "axis", "full"] = "freudenthal",
+) -> Diagram:
+    """The diagram of the sublevel sets of `values` on a grid; for superlevel sets, negate them.
+
+    Vertices enter in the order of (value, index), each with its edges to those before it.
+
+    Args:
+        ndim: The last one to three axes are the grid, and the others a batch.
+        connectivity: In the plane, "axis" gives 4 neighbours and "full" 8. "freudenthal" gives 6,
+            by adding the diagonal along which all indices grow.
+    """
+    return Diagram(*ops_for(values).sublevel_pd0(values, None, ndim, connectivity))
+
+
+def graph_pd0(values: Tensor, edges: Tensor) -> Diagram:
+    """As `grid_pd0`, for `values` `[..., V]` on the graph of undirected `edges` `[2, E]`."""
+    if edges is None:
+        raise TypeError("edges must be a tensor, but got None; for a grid, use grid_pd0")
+    return Diagram(*ops_for(values).sublevel_pd0(values, edges, 1, "freudenthal"))

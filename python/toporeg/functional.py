@@ -10,6 +10,7 @@ from toporeg._separation import SeparationTerms, evaluate, pack
 
 __all__ = [
     "SeparationTerms",
+    "boundary_loss",
     "density_loss",
     "separation_loss",
     "separation_weights",
@@ -84,4 +85,19 @@ def density_loss(
 def signature_loss(x: Tensor, z: Tensor) -> Tensor:
     """`TopoSignatureLoss` as a function."""
     loss: Tensor = ops.signature_loss.default(x, z)
+    return loss
+
+
+def boundary_loss(
+    values: Tensor, edges: Tensor | None = None, *, keep: int = 1, ndim: int | None = None
+) -> Tensor:
+    """The squared robustness of each surplus piece of a decision boundary, summed.
+
+    Args:
+        values: A binary classifier's scores on a grid or, `[..., V]`, on the vertices of `edges`.
+        edges: `[2, E]`.
+        keep: This many pieces cost nothing.
+        ndim: How many of the last axes form the grid, by default all. The others are summed.
+    """
+    loss: Tensor = ops.boundary_loss.default(values, edges, keep, ndim)
     return loss

@@ -20,7 +20,7 @@ def diagram(diagram: Diagram, *, groups: Groups = None, axes: "Axes | None" = No
     """Each interval of positive length as a point; those that never end lie on a line marked ∞.
 
     Args:
-        diagram: Of one cloud.
+        diagram: Of one cloud, grid or graph.
         groups: Masks over the vertices, each drawn in a colour and named in a legend.
         axes: Where to draw; by default, pyplot's current axes.
     """
@@ -59,15 +59,15 @@ def barcode(diagram: Diagram, *, groups: Groups = None, axes: "Axes | None" = No
 
 def _intervals(diagram: Diagram, groups: Groups) -> tuple[list[Tensor], float, float]:
     """Each group's rows, the first birth, and the value past all others that stands for ∞."""
-    if diagram.births.dim() != 1:
+    if diagram.killers.dim() != 2:
         raise ValueError(
-            f"diagram must be of one cloud, but has the shape {list(diagram.births.shape)}:"
+            f"diagram must be of one cloud, grid or graph, but is a batch, {list(diagram.births.shape)}:"
             " pick one with Diagram(*(field[i] for field in diagram))"
         )
-    rows = torch.stack([diagram.births, diagram.deaths], 1).detach().cpu().double()
+    rows = torch.stack([diagram.births, diagram.deaths], -1).detach().cpu().double()
     if rows.isnan().any():
         raise ValueError("diagram holds NaN, which cannot be drawn")
-    lives = rows[:, 1] > rows[:, 0]
+    lives = rows[..., 1] > rows[..., 0]
     values = rows[lives][rows[lives].isfinite()].tolist() or [0]
     low, high = min(values), max(values)
     infinity = high + ((high - low) or 1) / 8
@@ -76,8 +76,8 @@ def _intervals(diagram: Diagram, groups: Groups) -> tuple[list[Tensor], float, f
         mask = torch.as_tensor(members, device="cpu")
         if mask.dtype != torch.bool or mask.shape != lives.shape:
             raise ValueError(
-                f"groups[{name!r}] must be {len(lives)} booleans, but is {mask.dtype}"
-                f" of the shape {list(mask.shape)}"
+                f"groups[{name!r}] must be booleans of the shape {list(lives.shape)},"
+                f" but is {mask.dtype} of the shape {list(mask.shape)}"
             )
         intervals.append(rows[lives & mask].clamp(max=infinity))
     return intervals, low, infinity

@@ -16,7 +16,8 @@ set(toporeg_wide_flags -DTOPOREG_VECTOR_BYTES=64)
 toporeg_add_instruction_set(sanitised_cpu wide ${address_flags})
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-toporeg_add_test(cpu_test SOURCES cpu/diagram_test.cpp cpu/separation_test.cpp math_test.cpp
+toporeg_add_test(cpu_test SOURCES cpu/diagram_test.cpp cpu/field_test.cpp cpu/separation_test.cpp
+                                  math_test.cpp
                  LIBRARIES sanitised_cpu)
 gtest_discover_tests(cpu_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)  # So that skips show.
 

@@ -135,5 +135,46 @@ TEST(WithoutCuda, ACudaTensorIsToldHowToRebuild) {
   }
 }
 
+TEST(Fields, APathAsAGridAndAsAGraph) {
+  const at::Tensor values = at::tensor({-3., 0., -2., 0., -1.}).requires_grad_();
+  const Diagram diagram = grid_pd0(values.view({1, 5}), {.connectivity = Connectivity::kAxis});
+  EXPECT_TRUE(diagram.intervals().flatten().equal(at::tensor({-3., HUGE_VAL, -2., 0., -1., 0.})));
+  const at::Tensor edges = integers({0, 1, 2, 3, 1, 2, 3, 4}).view({2, 4});
+  EXPECT_TRUE(graph_pd0(values, edges).killers.equal(diagram.killers));
+  EXPECT_THROW(grid_pd0(values.view({1, 5}), {.ndim = 1}).intervals(), c10::ValueError);
+  diagram.lifetimes().sum().backward();
+  EXPECT_TRUE(values.grad().equal(at::tensor({0., 1., -1., 1., -1.})));
+}
+
+/// Scores rows by a sine wave, and only in evaluation mode.
+struct Wave : torch::nn::Module {
+  at::Tensor height = register_parameter("height", at::tensor({2.}));
+
+  at::Tensor forward(const at::Tensor& rows) {
+    EXPECT_FALSE(is_training());
+    return height * rows.select(1, 0).sin();
+  }
+};
+
+TEST(Boundary, TheModuleEqualsTheFunctionAndRestoresTheMode) {
+  const at::Tensor points = at::linspace(1, 12, 50, at::kDouble).unsqueeze(1);
+  const at::Tensor wanted = boundary_loss(2 * points.flatten().sin(), std::nullopt, {.keep = 2});
+  ASSERT_GT(wanted.item<double>(), 3);
+  for (const Domain domain : {Domain::kGrid, Domain::kGraph}) {
+    TopoBoundaryLoss topo(
+        points, {.domain = domain, .resolution = 50, .neighbours = 2, .keep = 2, .batch_size = 7});
+    topo->to(at::kDouble);
+    torch::nn::ModuleHolder<Wave> model;
+    const at::Tensor loss = topo(model);
+    EXPECT_TRUE(model->is_training());
+    loss.backward();
+    EXPECT_TRUE(loss.allclose(wanted));
+    EXPECT_TRUE(model->height.grad().allclose(wanted));
+    const auto clone = topo->clone();
+    const auto wave = [](const at::Tensor& rows) { return 2 * rows.sin(); };
+    EXPECT_TRUE(clone->as<TopoBoundaryLoss>()->forward(wave).allclose(wanted));
+  }
+}
+
 }  // namespace
 }  // namespace toporeg

@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 import sys
@@ -29,6 +30,34 @@ def awkward_points(kind, count, width):
     if kind == "badly scaled":
         return points * 10 ** torch.randint(-9, 10, (count, 1)).double()
     return points
+
+
+CONNECTIVITIES = ["axis", "freudenthal", "full"]
+
+
+def random_field(kind, shape):
+    values = torch.randn(shape, dtype=torch.float64)
+    if kind == "tied":
+        return values.round()
+    if kind in ("smooth", "terraced"):
+        from scipy.ndimage import gaussian_filter
+
+        values = torch.from_numpy(gaussian_filter(values.numpy(), 2))
+    return (30 * values).round() if kind == "terraced" else values
+
+
+def grid_edges(shape, connectivity):
+    """Each edge twice, from the definition."""
+    indices = torch.arange(torch.Size(shape).numel()).view(shape)
+    edges = []
+    for step in itertools.product([-1, 0, 1], repeat=len(shape)):
+        moves = [distance for distance in step if distance]
+        allowed = {"axis": len(moves) == 1, "freudenthal": len(set(moves)) == 1, "full": moves}
+        if allowed[connectivity]:
+            part = {-1: slice(1, None), 0: slice(None), 1: slice(None, -1)}
+            ends = [indices[tuple(part[sign * s] for s in step)].flatten() for sign in (1, -1)]
+            edges.append(torch.stack(ends))
+    return torch.cat(edges, 1)
 
 
 def plain_distances(a, b, metric):

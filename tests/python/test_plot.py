@@ -51,7 +51,7 @@ def test_a_diagram_with_no_death_can_be_drawn(draw, count):
     [
         (LINE[None], None, "of one cloud"),
         (LINE * math.nan, None, "NaN"),
-        (LINE, {"a": torch.arange(5)}, r"groups\['a'\] must be 5 booleans"),
+        (LINE, {"a": torch.arange(5)}, r"groups\['a'\] must be booleans of the shape \[5\]"),
     ],
 )
 def test_bad_arguments_are_named(points, groups, message):

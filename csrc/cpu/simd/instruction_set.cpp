@@ -1,4 +1,6 @@
 // Compiled once per instruction set, which defines TOPOREG_ISA, its name, and TOPOREG_VECTOR_BYTES.
+#include "cpu/simd/descent.h"
+#include "cpu/simd/instant_deaths.h"
 #include "cpu/simd/own_channels.h"
 #include "cpu/simd/row_statistics.h"
 #include "cpu/simd/shared_channels.h"
@@ -30,7 +32,9 @@ math::Terms<double> separate(const SeparationPairs<T>& batch, Workers workers) {
 
 extern const InstructionSet kInstructionSet{
     TOPOREG_QUOTE(TOPOREG_ISA),
-    {rows_are_finite<float>, choose_channels<float>, separate<float>, kFloatClouds},
-    {rows_are_finite<double>, choose_channels<double>, separate<double>, kDoubleClouds}};
+    {rows_are_finite<float>, choose_channels<float>, separate<float>, write_instant_deaths<float>,
+     compare<float>, descend, kFloatClouds},
+    {rows_are_finite<double>, choose_channels<double>, separate<double>,
+     write_instant_deaths<double>, compare<double>, descend, kDoubleClouds}};
 
 }  // namespace toporeg::cpu::TOPOREG_ISA

@@ -1,6 +1,7 @@
 // Everything in toporeg's C++ interface.
 #pragma once
 
+#include <toporeg/boundary.h>
 #include <toporeg/diagram.h>
 #include <toporeg/distances.h>
 #include <toporeg/interrupt.h>

@@ -1,6 +1,7 @@
 #include "cuda/boruvka.h"
 #include "cuda/emulated_device.h"
 #include "diagram_checks.h"
+#include "field_checks.h"
 
 namespace toporeg::test {
 namespace {
@@ -91,6 +92,28 @@ TEST(OnCloudsDeathTest, BadContentsFailAnAssertion) {
 }
 
 TEST(OnClouds, FlawsGiveNaN) { check_flawed_clouds<float>(EmulatedDevice()); }
+
+TEST(OnFields, GridsPairAsKruskalDoes) {
+  using enum Connectivity;
+  check_fields<float>(EmulatedDevice(), {{1, 1, 1}, kFull, Relief::kNoise});
+  check_fields<float>(EmulatedDevice(), {{1, 1, 600}, kAxis, Relief::kSlope});
+  check_fields<float>(EmulatedDevice(), {{1, 23, 31}, kFreudenthal, Relief::kTied});
+  check_fields<double>(EmulatedDevice(), {{4, 5, 6}, kAxis, Relief::kNoise});
+  check_fields<double>(EmulatedDevice(), {{5, 2, 9}, kFull, Relief::kTied});
+  check_flawed_field<float>(EmulatedDevice());
+}
+
+TEST(OnFields, GraphsPairAsKruskalDoes) {
+  check_fields<float>(EmulatedDevice(), {3, 0, Relief::kNoise});
+  check_fields<float>(EmulatedDevice(), {400, 900, Relief::kNoise});
+  check_fields<double>(EmulatedDevice(), {200, 150, Relief::kTied});
+}
+
+TEST(OnFieldsDeathTest, AnEdgeToNowhereFailsAnAssertion) {
+  FieldCase<float> spec(3, 1, Relief::kNoise);
+  spec.to[0] = 3;
+  EXPECT_DEATH(FieldResults<float>(EmulatedDevice(), spec), "indices of the vertices");
+}
 
 }  // namespace
 }  // namespace toporeg::test

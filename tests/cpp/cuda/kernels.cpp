@@ -5,6 +5,7 @@
 #include "cuda/directions.cu"
 #include "cuda/distances.cu"
 #include "cuda/dtm.cu"
+#include "cuda/fields.cu"
 #include "cuda/rips.cu"
 #include "cuda/separation.cu"
 // NOLINTEND(bugprone-suspicious-include)

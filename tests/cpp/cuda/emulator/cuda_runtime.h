@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -86,6 +87,11 @@ T __ldcg(const T* value) {
 }
 
 template <class T>
+void __stcg(T* place, std::type_identity_t<T> value) {
+  __atomic_store_n(place, value, __ATOMIC_RELAXED);
+}
+
+template <class T>
 T atomicCAS(T* value, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {
   __atomic_compare_exchange_n(value, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
@@ -93,7 +99,7 @@ T atomicCAS(T* value, std::type_identity_t<T> expected, std::type_identity_t<T> 
 
 template <class T>
 T atomicAdd(T* sum, std::type_identity_t<T> term) {
-  return __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
+  return std::atomic_ref(*sum).fetch_add(term, std::memory_order_relaxed);
 }
 
 /// Fibers switch only at barriers, so nothing comes between the load and the store.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cpu/simd/vector.h"
+#include "views.h"
+
+namespace toporeg::cpu::TOPOREG_ISA {
+
+template <class T>
+bool write_instant_deaths(const T* values, const FieldDiagram<T>& diagram, int begin, int end) {
+  const FieldDiagram<T> own = diagram;  // Which no store below can change.
+  int nans = 0;
+#pragma GCC ivdep
+  for (int vertex = begin; vertex < end; ++vertex) {
+    const T value = values[vertex];
+    own.births[vertex] = value;
+    own.write(vertex, vertex, value);
+    nans |= static_cast<int>(value != value);
+  }
+  return nans == 0;
+}
+
+}  // namespace toporeg::cpu::TOPOREG_ISA
