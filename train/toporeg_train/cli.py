@@ -11,6 +11,7 @@ from toporeg_train.methods import METHODS, OPTION_RANGES
 
 PRESETS = ("mnist-250", "svhn-250", "cifar10-500", "cifar10-1k")
 RUNS = "toporeg-runs"
+CLASSIFIERS = ("k-NN", "Logistic", "SVM", "Elastica", "Volume", "KLR-L1", "KLR-L2", "Topological")
 
 
 def picture_path(text: str) -> Path:
@@ -33,6 +34,28 @@ def side(text: str) -> int:
     if not 16 <= int(text) <= 512:
         raise ArgumentTypeError(f"must be from 16 to 512, but got {text}")
     return int(text)
+
+
+def whole(text: str) -> int:
+    if not 0 <= int(text) < 2**32:
+        raise ArgumentTypeError(f"must be from 0 to {2**32 - 1}, but got {text}")
+    return int(text)
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) < 0.5:
+        raise ArgumentTypeError(f"must be at least 0 and under 0.5, but got {text}")
+    return float(text)
+
+
+def threshold(text: str) -> str:
+    return text if text in ("mean", "median") else str(float(text))
+
+
+def character(text: str) -> str:
+    if len(text := "\t" if text in ("tab", r"\t") else text) != 1:
+        raise ArgumentTypeError(f"must be one character, or tab, but got {text!r}")
+    return text
 
 
 def option(text: str) -> tuple[str, list[float]]:
@@ -121,12 +144,44 @@ def add_bounds(parser: ArgumentParser) -> None:
     add_picture(parser, "bounds")
 
 
+def add_boundary(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="+", help="moons, blobs, a suite (synthetic or uci), or CSV or Excel files")
+    listed = f"of {', '.join(CLASSIFIERS)} (all)"
+    add(
+        "--methods",
+        nargs="+",
+        choices=CLASSIFIERS,
+        default=CLASSIFIERS,
+        metavar="METHOD",
+        help=listed,
+    )
+    add("--label-noise", type=share, default=0, help="share of training labels to change (0)")
+    add("--seed", type=whole, default=0, help="of the generated data, the folds and the noise (0)")
+    add("--root", type=Path, default=Path(), help="holds the files of uci (.)")
+    add("--jobs", type=count, help="folds at a time (one for each core)")
+    add_picture(parser, "boundary")
+
+    add = parser.add_argument_group(
+        "your table", "Columns go by name, or by number from 1."
+    ).add_argument
+    add("--label", help="the column of classes (one called label, class, target or outcome)")
+    add("--ignore", nargs="+", action="extend", default=[], metavar="COLUMN", help="no features")
+    add("--threshold", type=threshold, help="cuts a numeric label: at a number, mean or median")
+    add("--header", action=BooleanOptionalAction, help="the first row holds names (as it looks)")
+    add("--skip", type=whole, default=0, help="rows above the table (0)")
+    add("--sheet", help="of a workbook (the first)")
+    add("--separator", type=character, help="between cells (as it looks)")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="point or comma (as it looks)")
+
+
 COMMANDS = {
     "demo": (add_demo, "Train on 50 small digits, with and without the separation loss."),
     "train": (add_train, "Train image classifiers, on the separation paper's data or your own."),
     "table": (add_table, "Print and plot the errors of finished runs beside the published ones."),
     "cloud": (add_cloud, "Separate Gaussian mixtures with the loss alone, and draw them."),
     "bounds": (add_bounds, "Draw the separation paper's bounds on a class's mass."),
+    "boundary": (add_boundary, "Cross-validate the boundary loss and its rivals on a table."),
 }
 
 

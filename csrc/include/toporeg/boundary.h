@@ -78,6 +78,12 @@ class TopoBoundaryLoss : public torch::nn::ModuleHolder<TopoBoundaryLossImpl> {
   using ModuleHolder::ModuleHolder;
   TopoBoundaryLoss(const at::Tensor& points, const TopoBoundaryOptions& options)
       : ModuleHolder(points, options) {}
+
+  template <class Model>
+  at::Tensor operator()(const Model& model,
+                        const std::optional<at::Tensor>& scores = std::nullopt) {
+    return impl_->forward(model, scores);
+  }
 };
 
 }  // namespace toporeg
