@@ -40,7 +40,7 @@ class TopoKernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         width: The Gaussians' standard deviation, as a share of the root mean squared distance of
             the training rows from their mean.
         alpha: Positive.
-        weight: Zero gives plain kernel logistic regression. In the plane, 1e5 leaves no island.
+        weight: Zero gives plain kernel logistic regression. On a grid, 1e5 all but bans islands.
         keep: As for `TopoBoundaryLoss`; by default one piece for each other class.
         neighbours: Of each row in the graph, which is the domain from three features on.
         resolution: Of the grid, which is the domain for one or two.

@@ -43,18 +43,18 @@ def main(arguments: Namespace) -> None:
 
 def choose_problems(arguments: Namespace) -> list[Problem]:
     name, noise, seed = " ".join(arguments.data), arguments.label_noise, arguments.seed
-    if name in ("synthetic", "uci"):
-        if noise:
-            raise InputError(f"{name} has its own label noise; leave --label-noise out")
-        return list(
-            problems.synthetic(seed) if name == "synthetic" else problems.uci(arguments.root)
-        )
+    given = {field.name: getattr(arguments, field.name) for field in fields(Layout)}
+    if name not in ("synthetic", "uci", "moons", "blobs"):
+        return [Problem(name, read_table(list(map(Path, arguments.data)), Layout(**given)), noise)]
+    for option, value in given.items():
+        if value not in (getattr(Layout, option), []):
+            raise InputError(f"--{option} is for your own table, and not for {name}")
     if name in ("moons", "blobs"):
         table = problems.moons(1000, seed) if name == "moons" else problems.blobs(500, seed)
-    else:
-        layout = Layout(**{field.name: getattr(arguments, field.name) for field in fields(Layout)})
-        table = read_table(list(map(Path, arguments.data)), layout)
-    return [Problem(name, table, noise)]
+        return [Problem(name, table, noise)]
+    if noise:
+        raise InputError(f"{name} has its own label noise; leave --label-noise out")
+    return list(problems.synthetic(seed) if name == "synthetic" else problems.uci(arguments.root))
 
 
 def describe(problem: Problem) -> str:

@@ -29,7 +29,7 @@ def contender(method: str, rows: Array) -> tuple[Any, Grid]:
         return LogisticRegression(max_iter=1000), [{"C": np.geomspace(0.01, 1e4, 24).tolist()}]
     if method == "SVM":
         gammas = [gamma_of(rows, width) for width in WIDTHS]
-        return SVC(), [{"C": [1 / alpha for alpha in ALPHAS], "gamma": gammas}]
+        return SVC(), [{"C": np.geomspace(0.1, 1000, 6).tolist(), "gamma": gammas}]
     if method == "KLR-L1":
         return SparseKernel(), [{"alpha": (3, 1, 0.3, 0.1, 0.03, 0.01), "width": WIDTHS}]
     if method == "KLR-L2":

@@ -25,7 +25,7 @@ def draw(models: Mapping[str, Any], fold: Fold, table: Table) -> Figure:
         draw_boundary(figure.add_subplot(rows, COLUMNS, place), name, model, fold)
     for place, weight in enumerate(WEIGHTS, (rows - 1) * COLUMNS + 1):
         model = TopoKernelClassifier(**NARROW, weight=weight).fit(fold.rows, fold.labels)
-        title = f"Narrow kernel, weight {weight:,.0f}"
+        title = f"Narrow, weight {weight:,.0f}"
         draw_boundary(figure.add_subplot(rows, COLUMNS, place), title, model, fold)
     figure.supxlabel(table.names[0], parse_math=False)
     figure.supylabel(table.names[1], parse_math=False)
