@@ -1,4 +1,4 @@
-"""Forward plus backward on a GPU: the separation loss beside its peer and CNN-13, and clouds."""
+"""Forward plus backward on a GPU: the separation loss beside its peer and CNN-13, and diagrams."""
 
 from collections.abc import Iterator, Sequence
 
@@ -101,6 +101,17 @@ def clouds() -> Iterator[Sequence[str]]:
         yield " × ".join(map(str, shape)), *map(show, times.values())
 
 
+def grids() -> Iterator[Sequence[str]]:
+    ops: list[Loss] = [
+        lambda x: toporeg.grid_pd0(x).lifetimes.sum(),
+        lambda x: toporeg.functional.boundary_loss(x, ndim=2),
+    ]
+    for shape in (1, 300, 300), (64, 256, 256), (1, 2048, 2048):
+        values = [torch.randn(shape, device=DEVICE, requires_grad=True)]
+        times = race({str(i): forward_and_backward(op, values) for i, op in enumerate(ops)}, 3)
+        yield " × ".join(map(str, shape)), *map(show, times.values())
+
+
 def main() -> None:
     torch.manual_seed(0)
     print(f"PyTorch {torch.__version__}, {torch.cuda.get_device_name()}, float32")
@@ -116,6 +127,7 @@ def main() -> None:
         larger(),
     )
     print_table("Point clouds.", ("Clouds × points × channels", "`rips_pd0`", "`dtm`"), clouds())
+    print_table("Noise.", ("Grids × rows × columns", "`grid_pd0`", "`boundary_loss`"), grids())
 
 
 if __name__ == "__main__":

@@ -15,11 +15,13 @@ from toporeg import (
     ChannelSelector,
     TopoSeparationLoss,
     dtm,
+    graph_pd0,
+    grid_pd0,
     pairwise_distances,
     separation_weights,
     weighted_rips_pd0,
 )
-from toporeg.functional import density_loss, separation_loss, signature_loss
+from toporeg.functional import boundary_loss, density_loss, separation_loss, signature_loss
 
 pytestmark = pytest.mark.cuda
 
@@ -43,6 +45,9 @@ def diagram_loss(points, metric="euclidean"):
         + weighted_rips_pd0(distances, weights, p=2, metric="precomputed").lifetimes.sum()
         + density_loss(points, labels)
         + signature_loss(points, points[:, :1])
+        + grid_pd0(points).lifetimes.sum()
+        + graph_pd0(points.T, torch.stack([labels, labels.cumsum(0) % len(labels)])).births.sum()
+        + boundary_loss(points, keep=2)
     )
 
 
@@ -71,6 +76,14 @@ def test_ties_pick_the_cpus_edges(shape):
     points, weights = torch.randint(12, (*shape, 3)).float(), torch.randint(3, shape).float()
     found = weighted_rips_pd0(points.cuda(), weights.cuda())
     assert_identical([part.cpu() for part in found], list(weighted_rips_pd0(points, weights)))
+
+
+@pytest.mark.parametrize("shape", [(2000, 2000), (3_000_000,), (100, 110, 120)])
+def test_large_grids_pick_the_cpus_killers(shape):
+    slope = torch.linspace(-3000, 3000, torch.Size(shape).numel()).view(shape)
+    for values in torch.randint(9, shape).float(), slope, torch.randn(shape) - slope:
+        found = grid_pd0(values.cuda(), ndim=len(shape))
+        assert_identical([part.cpu() for part in found], list(grid_pd0(values, ndim=len(shape))))
 
 
 def test_weights_in_several_bands():

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/bounds.md", "docs/clouds.md", "docs/python.md"]
+    "page", ["README.md", "docs/boundary.md", "docs/bounds.md", "docs/clouds.md", "docs/python.md"]
 )
 def test_the_code_blocks_run(page):
     labels = torch.arange(24) % 4

@@ -87,6 +87,13 @@ def test_the_signature_loss_improves_the_autoencoders_map(tmp_path):
     assert imread(picture).std() > 0
 
 
+def test_the_boundary_loss_helps_a_perceptron_with_noisy_labels():
+    options = "--steps", 500, "--seeds", 0, "--decays", 0
+    result = run_python(ROOT / "examples/boundary.py", *options, OMP_NUM_THREADS="1")
+    plain, topological = map(float, re.findall(r"error (\S+)%", result.stdout))
+    assert topological < plain - 3
+
+
 def test_the_cpp_loop_learns_from_packed_and_unpacked_files(mnist, cpp):
     packed = mnist / TRAIN_IMAGES
     packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))

@@ -136,7 +136,7 @@ def _find(wanted: str | None, names: Sequence[str], source: str) -> int:
     )
     raise InputError(
         f"{source} {problem}; give the name or number of one of {listed}."
-        " If those are not the columns, --skip any lines above the table"
+        " If those are not the columns, --skip any lines above the table or choose a --sheet"
     )
 
 
