@@ -27,22 +27,29 @@ include(cmake/cpu_kernels.cmake)
 
 toporeg_add_cpu_kernels(toporeg_cpu)
 
-add_library(toporeg SHARED
+set(op_sources
   csrc/modules/boundary.cpp
   csrc/modules/modules.cpp
   csrc/modules/sampler.cpp
   csrc/modules/separation_rate.cpp
+  csrc/ops/autograd.cpp
   csrc/ops/boundary.cpp
-  csrc/ops/class_means.cpp
   csrc/ops/checks.cpp
+  csrc/ops/class_means.cpp
   csrc/ops/clouds.cpp
   csrc/ops/cpu.cpp
   csrc/ops/distances.cpp
   csrc/ops/dtm.cpp
   csrc/ops/fields.cpp
   csrc/ops/losses.cpp
+  csrc/ops/plain_clouds.cpp
+  csrc/ops/plain_losses.cpp
   csrc/ops/rips.cpp
   csrc/ops/separation.cpp)
+add_library(toporeg SHARED ${op_sources})
+# Most of the time for each of these files goes to PyTorch's headers, so they compile as one.
+set_source_files_properties(${op_sources} PROPERTIES UNITY_GROUP ops)
+set_target_properties(toporeg PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 add_library(toporeg::toporeg ALIAS toporeg)
 target_compile_features(toporeg PUBLIC cxx_std_20)
 target_compile_definitions(toporeg PRIVATE AT_PER_OPERATOR_HEADERS)
@@ -76,6 +83,11 @@ if(TOPOREG_PYTHON)
 endif()
 
 if(TOPOREG_TESTS)
+  # Never built: it gives clang-tidy a compile command for each of those files.
+  add_library(each_op OBJECT EXCLUDE_FROM_ALL ${op_sources})
+  target_compile_definitions(each_op PRIVATE AT_PER_OPERATOR_HEADERS)
+  target_link_libraries(each_op PRIVATE toporeg toporeg_cpu)
+
   enable_testing()
   add_subdirectory(tests/cpp)
 endif()

@@ -1,4 +1,4 @@
-"""Trains a perceptron on moons with a fifth of the labels wrong: plainly, and with each regulariser."""
+"""Trains a perceptron on moons with a fifth of the labels wrong, with and without regularisers."""
 
 import argparse
 

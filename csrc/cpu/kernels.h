@@ -20,6 +20,7 @@ struct SeparationPairs {
   const Groups& groups;
   const ChannelSets* channels;  // Null for all channels.
   math::SeparationFormula<T> formula;
+  math::Share share;
   int orders;        // Of each pair: 1 or 2.
   Rows<T> gradient;  // Zeroed by the caller; `data` is null if no gradient is wanted.
 };

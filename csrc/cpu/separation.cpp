@@ -52,9 +52,9 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
     }
     if (channels) channels->number_columns();
     const auto formula = math::SeparationFormula<T>::of(batch.numbers, rules.balance, scale);
-    sums = kernels.separate(
-        {features, groups, channels ? &*channels : nullptr, formula, rules.orders(), by_features},
-        workers);
+    sums = kernels.separate({features, groups, channels ? &*channels : nullptr, formula,
+                             rules.share, rules.orders(), by_features},
+                            workers);
   }
 
   const auto totals =

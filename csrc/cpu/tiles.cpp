@@ -5,8 +5,8 @@
 
 namespace toporeg::cpu {
 
-TileQueue::TileQueue(const Groups& groups, int lanes)
-    : groups_(groups), lanes_(lanes), by_size_(groups.count()) {
+TileQueue::TileQueue(const Groups& groups, math::Share share, int lanes)
+    : groups_(groups), share_(share), lanes_(lanes), by_size_(groups.count()) {
   std::iota(by_size_.begin(), by_size_.end(), 0);
   std::ranges::sort(by_size_, {}, [&](int group) { return std::pair(-groups.size(group), group); });
   for (int i = 0; i < groups.count(); ++i) {
@@ -65,7 +65,7 @@ void TileQueue::fill(Tile& tile, int capacity) {
       const int second = by_size_[second_];
       if (second <= first) {
         second_begin_ = second_ + 1;  // Later first groups have higher numbers still.
-      } else if (groups_.labels[first] != groups_.labels[second]) {
+      } else if (groups_.labels[first] != groups_.labels[second] && share_.takes(first, second)) {
         if (tile.pairs == capacity) return;
         tile.first[tile.pairs] = static_cast<uint16_t>(first);
         tile.second[tile.pairs++] = static_cast<uint16_t>(second);

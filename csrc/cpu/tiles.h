@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/groups.h"
+#include "math/separation.h"
 
 namespace toporeg::cpu {
 
@@ -25,11 +26,11 @@ struct Tile {
   uint16_t second[kMaxPairs];  // Appears in the batch after `first`.
 };
 
-/// Yields every pair of groups with different labels once, large pairs first, in an order that
-/// depends only on `groups` and `lanes`. It stores no list of pairs.
+/// Yields each of a share's pairs of groups with different labels once, large pairs first, in an
+/// order that depends only on its arguments. It stores no list of pairs.
 class TileQueue {
  public:
-  TileQueue(const Groups& groups, int lanes);
+  TileQueue(const Groups& groups, math::Share share, int lanes);
   TileQueue(const TileQueue&) = delete;
   TileQueue& operator=(const TileQueue&) = delete;
   ~TileQueue();
@@ -48,6 +49,7 @@ class TileQueue {
   void fill(Tile& tile, int capacity);
 
   const Groups& groups_;
+  math::Share share_;
   int lanes_;
   std::vector<int> by_size_;      // Groups by falling size, then by number.
   std::vector<int> size_starts_;  // Where each distinct size starts in `by_size_`.

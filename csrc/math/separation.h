@@ -27,6 +27,17 @@ inline constexpr int64_t kMaxSeparationRows = 16384;
 /// The limit on Σ (nᵢ + nⱼ)² over pairs of groups: about a minute on one core.
 inline constexpr int64_t kMaxPairWork = int64_t{1} << 34;
 
+/// The pairs of groups that one of several processes solves.
+struct Share {
+  int rank = 0;
+  int ranks = 1;
+
+  /// `first` is less than `second`.
+  TOPOREG_INLINE bool takes(int first, int second) const {
+    return ranks == 1 || (second * (second - 1) / 2 + first) % ranks == rank;
+  }
+};
+
 /// The settings that decide what is computed.
 struct SeparationRules {
   int64_t channels;        // Zero for all.
@@ -35,6 +46,7 @@ struct SeparationRules {
   bool balance;
   bool both_orders;
   bool mean;
+  Share share{};  // The terms and the gradient are its part of the whole batch's.
 
   TOPOREG_INLINE int orders() const { return both_orders ? 2 : 1; }
   TOPOREG_INLINE bool chooses_among(int64_t width) const {

@@ -2,6 +2,8 @@
 //
 // Their arguments have been checked: they share one device, floating ones are float32 or float64
 // alike, and integer ones are int64. The `*_outputs` functions are also their Meta kernels.
+// A number that may follow a schedule is a float64 scalar on the CPU, on which no compiler
+// specialises; its value is checked when the kernel runs.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -17,15 +19,14 @@ using OptionalTensor = std::optional<Tensor>;
 /// The loss, its three terms, the number of pairs, and the gradient (empty unless asked for).
 using SeparationOutputs = std::tuple<Tensor, Tensor, Tensor, Tensor>;
 
-/// `numbers` may be on the CPU whatever the device. The rest is as in `math::SeparationRules`.
+/// `numbers` may be on the CPU whatever the device. `rules` are as `rules_from` reads them.
 SeparationOutputs separation_outputs(const Tensor& features, const Tensor& labels,
                                      const Tensor& numbers, const OptionalTensor& class_channels,
-                                     int64_t channels, int64_t sub_batch_size, int64_t ignore_index,
-                                     bool balance, bool both_orders, bool mean, bool with_gradient);
+                                     at::IntArrayRef rules, bool with_gradient);
 
 /// The loss and the gradient (empty unless asked for). The rest is as in `DensityBatch`.
 std::tuple<Tensor, Tensor> density_outputs(const Tensor& features, const Tensor& labels,
-                                           double length, int64_t sub_batch_size,
+                                           const Tensor& length, int64_t sub_batch_size,
                                            int64_t ignore_index, bool mean, bool with_gradient);
 
 // Below, points are [..., n, d] with the same leading axes, and lengths have just those axes.
@@ -45,15 +46,15 @@ Tensor distances_backward_outputs(const Tensor& by_distances, const Tensor& dist
 /// One value per query, and `DtmProblem::notes` (empty unless asked for).
 std::tuple<Tensor, Tensor> dtm_outputs(const Tensor& queries, const Tensor& samples,
                                        const OptionalTensor& query_lengths,
-                                       const OptionalTensor& lengths, int64_t metric, double mass,
-                                       double power, bool with_notes);
+                                       const OptionalTensor& lengths, int64_t metric,
+                                       const Tensor& mass, double power, bool with_notes);
 
 /// Zeros for the gradients of the queries and the samples.
 std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& by_values, const Tensor& notes,
                                                 const Tensor& queries, const Tensor& samples,
                                                 const OptionalTensor& query_lengths,
                                                 const OptionalTensor& lengths, int64_t metric,
-                                                double mass, double power);
+                                                const Tensor& mass, double power);
 
 /// The deaths and the killers.
 std::tuple<Tensor, Tensor> rips_outputs(const Tensor& points, const OptionalTensor& weights,

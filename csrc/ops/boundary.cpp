@@ -53,13 +53,14 @@ Tensor boundary_op(const Tensor& values, const OptionalTensor& edges, int64_t ke
 }
 
 /// [classes, n]: by how much the best other class beats each. A binary score is its own margin.
-Tensor margins(const Tensor& outputs, int64_t rows) {
-  TORCH_CHECK_VALUE((outputs.dim() == 1 || (outputs.dim() == 2 && outputs.size(1) > 0)) &&
-                        outputs.size(0) == rows,
+Tensor margins(const Tensor& outputs, c10::SymInt rows) {
+  TORCH_CHECK_VALUE((outputs.dim() == 1 || (outputs.dim() == 2 && outputs.sym_size(1) > 0)) &&
+                        outputs.sym_size(0) == rows,
                     "the model must give a score for each row, or one for each class: the shape [",
-                    rows, "] or [", rows, ", classes], but got ", outputs.sizes());
+                    rows, "] or [", rows, ", classes], but got ", outputs.sym_sizes());
   const Tensor scores = outputs.to(working_type("the model's scores", outputs));
-  if (scores.dim() == 1 || scores.size(1) == 1) return scores.reshape({1, rows});
+  if (scores.dim() == 1 || scores.sym_size(1) == 1)
+    return scores.reshape_symint({1, std::move(rows)});
   const std::vector<Tensor> classes = scores.t().contiguous().unbind();
   // The best of the classes before each, and then of those after it as well.
   std::vector<Tensor> others(classes.size());
@@ -170,6 +171,7 @@ TORCH_LIBRARY_FRAGMENT(toporeg, library) {
   const std::vector tags{at::Tag::pt2_compliant_tag};
   library.def("boundary_loss(Tensor values, Tensor? edges, int keep, int? ndim) -> Tensor",
               boundary_op, tags);
+  library.def("class_margins(Tensor scores, SymInt rows) -> Tensor", margins, tags);
   library.def("_boundary(Tensor scores, Tensor? edges, int ndim) -> Tensor", tags);
   library.impl("_boundary", c10::DispatchKey::Meta, boundary_outputs);
 }

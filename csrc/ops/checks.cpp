@@ -4,12 +4,24 @@
 #include <cstring>
 
 namespace toporeg::ops {
+namespace {
 
 void check_finite(const char* name, std::initializer_list<double> values) {
   for (const double value : values) {
     TORCH_CHECK_VALUE(std::isfinite(value), name, " must be finite, but got ", value);
   }
 }
+
+void check_mass(double mass) {
+  TORCH_CHECK_VALUE(mass > 0 && mass <= 1, "mass must be in (0, 1], but got ", mass);
+}
+
+double read_number(const char* name, const at::Tensor& number) {
+  TORCH_CHECK_VALUE(number.is_cpu() && number.dim() == 0, name, " must be a scalar on the CPU");
+  return *number.const_data_ptr<double>();
+}
+
+}  // namespace
 
 at::ScalarType working_type(const char* name, const at::Tensor& input) {
   TORCH_CHECK_TYPE(input.is_floating_point(), name, " must be floating point, but got dtype ",
@@ -76,8 +88,31 @@ void check_positive(const char* name, int64_t value) {
   TORCH_CHECK_VALUE(value > 0, name, " must be at least 1, but got ", value);
 }
 
-void check_mass(double mass) {
-  TORCH_CHECK_VALUE(mass > 0 && mass <= 1, "mass must be in (0, 1], but got ", mass);
+void check_rank(const Rank& rank) {
+  constexpr int64_t kMaxWorldSize = 1 << 16;
+  TORCH_CHECK_VALUE(rank.world_size >= 1 && rank.world_size <= kMaxWorldSize,
+                    "world_size must be from 1 to ", kMaxWorldSize, ", but got ", rank.world_size);
+  TORCH_CHECK_VALUE(rank.index >= 0 && rank.index < rank.world_size,
+                    "rank must be from 0 to world_size - 1, but got ", rank.index, " of ",
+                    rank.world_size);
+}
+
+double read_mass(const at::Tensor& mass) {
+  const double value = read_number("mass", mass);
+  check_mass(value);
+  return value;
+}
+
+double read_length(const at::Tensor& length) {
+  const double value = read_number("length", length);
+  TORCH_CHECK_VALUE(value >= 0 && std::isfinite(value),
+                    "length must be finite and not negative, but got ", value);
+  return value;
+}
+
+bool is_traced(const at::Tensor& tensor) {
+  return tensor.key_set().has_any(
+      c10::DispatchKeySet{c10::DispatchKey::Python, c10::DispatchKey::Functionalize});
 }
 
 void check_temperature(double temperature) {
@@ -101,6 +136,16 @@ math::SeparationNumbers read_numbers(const at::Tensor& numbers, bool balance) {
                     "birth_targets must be positive unless balance is off, but got (",
                     values.near_target, ", ", values.far_target, ")");
   return values;
+}
+
+math::SeparationRules rules_from(at::IntArrayRef settings) {
+  return {settings.at(0),
+          settings.at(1),
+          settings.at(2),
+          settings.at(3) != 0,
+          settings.at(4) != 0,
+          settings.at(5) != 0,
+          {static_cast<int>(settings.at(6)), static_cast<int>(settings.at(7))}};
 }
 
 }  // namespace toporeg::ops

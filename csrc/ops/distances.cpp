@@ -4,7 +4,7 @@
 
 #include "ops/autograd.h"
 #include "ops/clouds.h"
-#include "views.h"
+#include "ops/plain.h"
 
 namespace toporeg::ops {
 namespace {
@@ -21,16 +21,21 @@ struct DistancesFunction : torch::autograd::Function<DistancesFunction> {
 
   static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
     const variable_list saved = context->get_saved_variables();
+    const int64_t metric = context->saved_data["metric"].toInt();
+    const bool is_one_cloud = context->saved_data["is_one_cloud"].toBool();
     const auto gradient = [&](Side side) {
-      return first_order_only(
-          call_backend<distances_backward_outputs>(
-              "toporeg::_distances_backward", by_outputs[0], saved[0], saved[1], saved[2],
-              context->saved_data["metric"].toInt(), static_cast<int64_t>(side)),
-          {by_outputs[0], saved[0]});
+      return call_backend<distances_backward_outputs>("toporeg::_distances_backward", by_outputs[0],
+                                                      saved[0], saved[1], saved[2], metric,
+                                                      static_cast<int64_t>(side));
     };
-    if (context->saved_data["is_one_cloud"].toBool()) return {gradient(Side::kBoth), {}, {}};
-    return {context->needs_input_grad(0) ? gradient(Side::kQueries) : Tensor(),
-            context->needs_input_grad(1) ? gradient(Side::kSamples) : Tensor(), Tensor()};
+    variable_list by_inputs(3);
+    if (context->needs_input_grad(0))
+      by_inputs[0] = gradient(is_one_cloud ? Side::kBoth : Side::kQueries);
+    if (context->needs_input_grad(1) && !is_one_cloud) by_inputs[1] = gradient(Side::kSamples);
+    return differentiable(
+        by_inputs, {saved[1], saved[2]}, by_outputs[0], [&](const variable_list& x) {
+          return plain::distances(x[0], x[is_one_cloud ? 0 : 1], static_cast<Metric>(metric));
+        });
   }
 };
 
@@ -42,9 +47,10 @@ struct DirectionsFunction : torch::autograd::Function<DirectionsFunction> {
 
   static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
     const Tensor points = context->get_saved_variables()[0];
-    return {first_order_only(call_backend<directions_backward_outputs>(
-                                 "toporeg::_directions_backward", by_outputs[0], points),
-                             {by_outputs[0], points})};
+    const Tensor gradient = call_backend<directions_backward_outputs>(
+        "toporeg::_directions_backward", by_outputs[0], points);
+    return differentiable({gradient}, {points}, by_outputs[0],
+                          [](const variable_list& x) { return plain::directions(x[0]); });
   }
 };
 

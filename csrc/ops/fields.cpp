@@ -47,7 +47,8 @@ Connectivity connectivity_named(std::string_view name) {
   return Connectivity::kFreudenthal;
 }
 
-Diagram diagram_of(const Tensor& values, const OptionalTensor& edges, const GridOptions& options) {
+Diagram sublevel_diagram(const Tensor& values, const OptionalTensor& edges,
+                         const GridOptions& options) {
   const FieldBatch batch = FieldBatch::of(values, edges, options.ndim);
   const variable_list outputs = SublevelFunction::apply(batch.values, batch.edges, batch.ndim,
                                                         static_cast<int64_t>(options.connectivity));
@@ -56,7 +57,7 @@ Diagram diagram_of(const Tensor& values, const OptionalTensor& edges, const Grid
 
 SublevelOutputs sublevel_op(const Tensor& values, const OptionalTensor& edges, int64_t ndim,
                             std::string_view connectivity) {
-  const Diagram diagram = diagram_of(values, edges, {ndim, connectivity_named(connectivity)});
+  const Diagram diagram = sublevel_diagram(values, edges, {ndim, connectivity_named(connectivity)});
   return {diagram.births, diagram.deaths, diagram.killers, diagram.finite};
 }
 
@@ -124,11 +125,11 @@ TORCH_LIBRARY_FRAGMENT(toporeg, library) {
 namespace toporeg {
 
 Diagram grid_pd0(const at::Tensor& values, const GridOptions& options) {
-  return ops::diagram_of(values, std::nullopt, options);
+  return ops::sublevel_diagram(values, std::nullopt, options);
 }
 
 Diagram graph_pd0(const at::Tensor& values, const at::Tensor& edges) {
-  return ops::diagram_of(values, edges, {.ndim = 1});
+  return ops::sublevel_diagram(values, edges, {.ndim = 1});
 }
 
 }  // namespace toporeg

@@ -3,29 +3,47 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/mse_loss.h>
+#include <ATen/ops/scalar_tensor.h>
 #include <toporeg/losses.h>
 #include <torch/library.h>
 
 #include "math/filtration.h"
-#include "ops/autograd.h"
 #include "ops/checks.h"
 #include "ops/clouds.h"
+#include "ops/fused_loss.h"
 
 namespace toporeg::ops {
 namespace {
 
-Tensor density_op(const Tensor& features, const Tensor& labels, double length,
+Tensor density_of(const Tensor& features, const Tensor& labels, const Tensor& length,
+                  std::optional<int64_t> sub_batch_size, int64_t ignore_index,
+                  Reduction reduction) {
+  const Tensor rows = working_rows("features", features);
+  const Tensor classes = working_labels(labels, rows);
+  check_batch_size(rows.sym_size(0), sub_batch_size);
+  const bool mean = reduction == Reduction::kMean;
+  const int64_t run = sub_batch_size.value_or(0);
+  return FusedLoss<plain::density>::of(
+      rows, {{classes, length}, {run, ignore_index, int64_t{mean}}}, [&](bool with_gradient) {
+        return call_backend<density_outputs>("toporeg::_density", rows, classes, length, run,
+                                             ignore_index, mean, with_gradient);
+      });
+}
+
+Tensor density_op(const Tensor& features, const Tensor& labels, const Tensor& length,
                   std::optional<int64_t> sub_batch_size, int64_t ignore_index,
                   std::string_view reduction) {
-  return density_loss(features, labels, {length, reduction_named(reduction), ignore_index},
-                      sub_batch_size);
+  return density_of(features, labels, length, sub_batch_size, ignore_index,
+                    reduction_named(reduction));
 }
 
 /// The lengths of the edges from `ends[0]` to `ends[1]`, which count through all clouds' points.
 Tensor edge_lengths(const Tensor& points, const std::vector<Tensor>& ends) {
   const Tensor rows = points.flatten(0, -2);
-  return at::linalg_vector_norm(rows.index_select(0, ends[0]).sub(rows.index_select(0, ends[1])), 2,
-                                -1);
+  const Tensor differences = rows.index_select(0, ends[0]).sub(rows.index_select(0, ends[1]));
+  // The norm is faster, but its second derivative at zero is NaN.
+  return differences.requires_grad() ? plain::lengths(differences, Metric::kEuclidean)
+                                     : at::linalg_vector_norm(differences, 2, -1);
 }
 
 /// The spanning trees of both, as `edge_lengths` takes them. A loop stands in for "no edge".
@@ -47,7 +65,7 @@ std::vector<Tensor> tree_edges(const Tensor& x, const Tensor& z) {
 }  // namespace
 
 std::tuple<Tensor, Tensor> density_outputs(const Tensor& features, const Tensor& /*labels*/,
-                                           double /*length*/, int64_t /*sub_batch_size*/,
+                                           const Tensor& /*length*/, int64_t /*sub_batch_size*/,
                                            int64_t /*ignore_index*/, bool /*mean*/,
                                            bool with_gradient) {
   const at::TensorOptions options = features.options();
@@ -58,12 +76,12 @@ std::tuple<Tensor, Tensor> density_outputs(const Tensor& features, const Tensor&
 TORCH_LIBRARY_FRAGMENT(toporeg, library) {
   const std::vector tags{at::Tag::pt2_compliant_tag};
   library.def(
-      "density_loss(Tensor features, Tensor labels, float length, int? sub_batch_size, "
+      "density_loss(Tensor features, Tensor labels, Tensor length, int? sub_batch_size, "
       "int ignore_index, str reduction) -> Tensor",
       density_op, tags);
   library.def("signature_loss(Tensor x, Tensor z) -> Tensor", signature_loss, tags);
   library.def(
-      "_density(Tensor features, Tensor labels, float length, int sub_batch_size, "
+      "_density(Tensor features, Tensor labels, Tensor length, int sub_batch_size, "
       "int ignore_index, bool mean, bool with_gradient) -> (Tensor, Tensor)",
       tags);
   library.impl("_density", c10::DispatchKey::Meta, density_outputs);
@@ -75,16 +93,8 @@ namespace toporeg {
 
 at::Tensor density_loss(const at::Tensor& features, const at::Tensor& labels,
                         const DensityOptions& options, std::optional<int64_t> sub_batch_size) {
-  const at::Tensor rows = ops::working_rows("features", features);
-  const at::Tensor classes = ops::working_labels(labels, rows);
-  ops::check_batch_size(rows.sym_size(0), sub_batch_size);
-  TORCH_CHECK_VALUE(options.length >= 0 && std::isfinite(options.length),
-                    "length must be finite and not negative, but got ", options.length);
-  return ops::FusedLoss::of(rows, [&](bool with_gradient) {
-    return ops::call_backend<ops::density_outputs>(
-        "toporeg::_density", rows, classes, options.length, sub_batch_size.value_or(0),
-        options.ignore_index, options.reduction == Reduction::kMean, with_gradient);
-  });
+  return ops::density_of(features, labels, at::scalar_tensor(options.length, at::kDouble),
+                         sub_batch_size, options.ignore_index, options.reduction);
 }
 
 at::Tensor signature_loss(const at::Tensor& x, const at::Tensor& z) {

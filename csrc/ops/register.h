@@ -47,19 +47,15 @@ class Backend {
 
   static SeparationOutputs separation(const Tensor& features, const Tensor& labels,
                                       const Tensor& numbers, const OptionalTensor& class_channels,
-                                      int64_t channels, int64_t sub_batch_size,
-                                      int64_t ignore_index, bool balance, bool both_orders,
-                                      bool mean, bool with_gradient) {
+                                      at::IntArrayRef settings, bool with_gradient) {
     SeparationOutputs outputs =
-        separation_outputs(features, labels, numbers, class_channels, channels, sub_batch_size,
-                           ignore_index, balance, both_orders, mean, with_gradient);
+        separation_outputs(features, labels, numbers, class_channels, settings, with_gradient);
+    const math::SeparationRules rules = rules_from(settings);
     with_kernels(features, [&]<class T>(Kernels<T>&& kernels) {
       const bool on_host = numbers.is_cpu();
       kernels.separation_loss(
-          {Dense<T>(features).rows(),
-           Dense<int64_t>(labels).data(),
-           on_host ? read_numbers(numbers, balance) : math::SeparationNumbers{},
-           {channels, sub_batch_size, ignore_index, balance, both_orders, mean},
+          {Dense<T>(features).rows(), Dense<int64_t>(labels).data(),
+           on_host ? read_numbers(numbers, rules.balance) : math::SeparationNumbers{}, rules,
            Dense<int64_t>(class_channels).rows()},
           on_host ? nullptr : Dense<double>(numbers).data(),
           {std::get<0>(outputs).data_ptr<T>(), std::get<1>(outputs).data_ptr<T>(),
@@ -70,14 +66,14 @@ class Backend {
   }
 
   static std::tuple<Tensor, Tensor> density(const Tensor& features, const Tensor& labels,
-                                            double length, int64_t sub_batch_size,
+                                            const Tensor& length, int64_t sub_batch_size,
                                             int64_t ignore_index, bool mean, bool with_gradient) {
     std::tuple<Tensor, Tensor> outputs = density_outputs(features, labels, length, sub_batch_size,
                                                          ignore_index, mean, with_gradient);
     with_kernels(features, [&]<class T>(Kernels<T>&& kernels) {
       kernels.density_loss(
           DensityBatch<T>{Dense<T>(features).rows(), Dense<int64_t>(labels).data(),
-                          static_cast<T>(length), sub_batch_size, ignore_index, mean},
+                          static_cast<T>(read_length(length)), sub_batch_size, ignore_index, mean},
           std::get<0>(outputs).data_ptr<T>(),
           with_gradient ? std::get<1>(outputs).data_ptr<T>() : nullptr);
     });
@@ -124,13 +120,13 @@ class Backend {
 
   static std::tuple<Tensor, Tensor> dtm(const Tensor& queries, const Tensor& samples,
                                         const OptionalTensor& query_lengths,
-                                        const OptionalTensor& lengths, int64_t metric, double mass,
-                                        double power, bool with_notes) {
+                                        const OptionalTensor& lengths, int64_t metric,
+                                        const Tensor& mass, double power, bool with_notes) {
     std::tuple<Tensor, Tensor> outputs =
         dtm_outputs(queries, samples, query_lengths, lengths, metric, mass, power, with_notes);
     with_kernels(queries, [&]<class T>(Kernels<T>&& kernels) {
       const DensePairs<T> pairs(queries, samples, query_lengths, lengths);
-      kernels.dtm(DtmProblem<T>{pairs.view(metric), mass, static_cast<T>(power),
+      kernels.dtm(DtmProblem<T>{pairs.view(metric), read_mass(mass), static_cast<T>(power),
                                 std::get<1>(outputs).data_ptr()},
                   std::get<0>(outputs).data_ptr<T>());
     });
@@ -141,15 +137,15 @@ class Backend {
                                                  const Tensor& queries, const Tensor& samples,
                                                  const OptionalTensor& query_lengths,
                                                  const OptionalTensor& lengths, int64_t metric,
-                                                 double mass, double power) {
+                                                 const Tensor& mass, double power) {
     std::tuple<Tensor, Tensor> outputs = dtm_backward_outputs(
         by_values, notes, queries, samples, query_lengths, lengths, metric, mass, power);
     with_kernels(queries, [&]<class T>(Kernels<T>&& kernels) {
       const DensePairs<T> pairs(queries, samples, query_lengths, lengths);
-      kernels.dtm_backward(
-          DtmProblem<T>{pairs.view(metric), mass, static_cast<T>(power), notes.data_ptr()},
-          Dense<T>(by_values).data(), std::get<0>(outputs).data_ptr<T>(),
-          std::get<1>(outputs).data_ptr<T>());
+      kernels.dtm_backward(DtmProblem<T>{pairs.view(metric), read_mass(mass), static_cast<T>(power),
+                                         notes.data_ptr()},
+                           Dense<T>(by_values).data(), std::get<0>(outputs).data_ptr<T>(),
+                           std::get<1>(outputs).data_ptr<T>());
     });
     return outputs;
   }

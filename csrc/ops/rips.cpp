@@ -10,6 +10,7 @@
 #include "ops/autograd.h"
 #include "ops/checks.h"
 #include "ops/clouds.h"
+#include "ops/plain.h"
 
 namespace toporeg::ops {
 namespace {
@@ -29,16 +30,21 @@ struct RipsFunction : torch::autograd::Function<RipsFunction> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
-    variable_list by_inputs(5);
     const Tensor& by_deaths = by_outputs[0];
-    if (!by_deaths.defined()) return by_inputs;
+    if (!by_deaths.defined()) return variable_list(5);
     const variable_list saved = context->get_saved_variables();
+    const int64_t metric = context->saved_data["metric"].toInt();
+    const int64_t filtration = context->saved_data["filtration"].toInt();
     auto [by_points, by_weights] = call_backend<rips_backward_outputs>(
         "toporeg::_rips_backward", by_deaths, saved[0], saved[1], saved[2], if_defined(saved[3]),
-        if_defined(saved[4]), context->saved_data["metric"].toInt(),
-        context->saved_data["filtration"].toInt());
-    by_inputs[0] = first_order_only(by_points, {by_deaths, saved[0]});
-    if (saved[3].defined()) by_inputs[1] = first_order_only(by_weights, {by_deaths, saved[0]});
+        if_defined(saved[4]), metric, filtration);
+    variable_list by_inputs =
+        differentiable({by_points, saved[3].defined() ? by_weights : Tensor()},
+                       {saved[2], saved[3]}, by_deaths, [&](const variable_list& x) {
+                         return plain::deaths(saved[1], x[0], x[1], static_cast<Metric>(metric),
+                                              static_cast<math::Filtration>(filtration));
+                       });
+    by_inputs.resize(5);
     return by_inputs;
   }
 };

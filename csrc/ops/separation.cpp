@@ -3,9 +3,8 @@
 #include <ATen/ops/empty.h>
 #include <torch/library.h>
 
-#include "ops/autograd.h"
-#include "ops/backend.h"
 #include "ops/checks.h"
+#include "ops/fused_loss.h"
 
 namespace toporeg::ops {
 namespace {
@@ -35,10 +34,8 @@ const char* name_of(Reduction reduction) { return reduction == Reduction::kMean 
 
 SeparationOutputs separation_outputs(const Tensor& features, const Tensor& /*labels*/,
                                      const Tensor& /*numbers*/,
-                                     const OptionalTensor& /*class_channels*/, int64_t /*channels*/,
-                                     int64_t /*sub_batch_size*/, int64_t /*ignore_index*/,
-                                     bool /*balance*/, bool /*both_orders*/, bool /*mean*/,
-                                     bool with_gradient) {
+                                     const OptionalTensor& /*class_channels*/,
+                                     at::IntArrayRef /*rules*/, bool with_gradient) {
   const at::TensorOptions options = features.options();
   return {
       at::empty({}, options), at::empty({3}, options), at::empty({}, options.dtype(at::kLong)),
@@ -49,31 +46,37 @@ SeparationResult separation_op(const Tensor& features, const Tensor& labels, con
                                const OptionalTensor& class_channels,
                                std::optional<int64_t> channels,
                                std::optional<int64_t> sub_batch_size, int64_t ignore_index,
-                               bool balance, bool both_orders, std::string_view reduction) {
+                               bool balance, bool both_orders, std::string_view reduction,
+                               int64_t rank, int64_t world_size) {
   const Tensor rows = working_rows("features", features);
   const Tensor classes = working_labels(labels, rows);
   const OptionalTensor table = working_table(class_channels, rows.device());
   check_rules(channels, reduction);
+  check_rank({rank, world_size});
   check_batch_size(rows.sym_size(0), sub_batch_size);
   TORCH_CHECK_VALUE(numbers.scalar_type() == at::kDouble && numbers.dim() == 1 &&
                         numbers.sym_size(0) == math::kSeparationNumbers,
                     "numbers must be ", math::kSeparationNumbers, " float64 values");
   if (!numbers.is_cpu()) check_same_device("numbers", numbers, "features", rows);
   // A kernel takes numbers on the CPU by value, but a tracer wants all tensors on one device.
-  const bool is_traced = rows.key_set().has(c10::DispatchKey::Python);
-  const Tensor settings = is_traced ? numbers.to(rows.device(), /*non_blocking=*/true) : numbers;
+  const Tensor placed =
+      is_traced(rows) ? numbers.to(rows.device(), /*non_blocking=*/true) : numbers;
+  plain::LossContext others{
+      {classes, placed},
+      {channels.value_or(0), sub_batch_size.value_or(0), ignore_index, int64_t{balance},
+       int64_t{both_orders}, int64_t{reduction == "mean"}, rank, world_size}};
+  if (table) others.tensors.push_back(*table);
 
   SeparationResult result;
   const auto kernel = [&](bool with_gradient) {
-    auto [loss, terms, pairs, gradient] = call_backend<separation_outputs>(
-        "toporeg::_separation", rows, classes, settings, table, channels.value_or(0),
-        sub_batch_size.value_or(0), ignore_index, balance, both_orders, reduction == "mean",
-        with_gradient);
+    auto [loss, terms, pairs, gradient] =
+        call_backend<separation_outputs>("toporeg::_separation", rows, classes, placed, table,
+                                         at::IntArrayRef(others.settings), with_gradient);
     std::get<1>(result) = std::move(terms);
     std::get<2>(result) = std::move(pairs);
     return std::pair(std::move(loss), std::move(gradient));
   };
-  std::get<0>(result) = FusedLoss::of(rows, kernel);
+  std::get<0>(result) = FusedLoss<plain::separation>::of(rows, others, kernel);
   return result;
 }
 
@@ -97,7 +100,8 @@ SeparationResult separate(const Tensor& features, const Tensor& labels, const Te
                           const SeparationOptions& options, const BatchOptions& batch) {
   return separation_op(features, labels, numbers, batch.class_channels, options.channels,
                        batch.sub_batch_size, options.ignore_index, options.balance,
-                       options.both_orders, name_of(options.reduction));
+                       options.both_orders, name_of(options.reduction), batch.rank.index,
+                       batch.rank.world_size);
 }
 
 SeparationTerms name_terms(const SeparationResult& result) {
@@ -109,15 +113,14 @@ TORCH_LIBRARY_FRAGMENT(toporeg, library) {
   library.def(
       "separation_loss(Tensor features, Tensor labels, Tensor numbers, Tensor? class_channels, "
       "int? channels, int? sub_batch_size, int ignore_index, bool balance, bool both_orders, "
-      "str reduction) -> (Tensor, Tensor, Tensor)",
+      "str reduction, int rank=0, int world_size=1) -> (Tensor, Tensor, Tensor)",
       separation_op, {at::Tag::pt2_compliant_tag});
   library.def(
       "_check_separation_options(Tensor numbers, int? channels, bool balance, str reduction) -> ()",
       check_options);
   library.def(
       "_separation(Tensor features, Tensor labels, Tensor numbers, Tensor? class_channels, "
-      "int channels, int sub_batch_size, int ignore_index, bool balance, bool both_orders, "
-      "bool mean, bool with_gradient) -> (Tensor, Tensor, Tensor, Tensor)",
+      "int[] rules, bool with_gradient) -> (Tensor, Tensor, Tensor, Tensor)",
       {at::Tag::pt2_compliant_tag});
   library.impl("_separation", c10::DispatchKey::Meta, separation_outputs);
 }

@@ -9,13 +9,13 @@ namespace toporeg::ops {
 using SeparationResult = std::tuple<at::Tensor, at::Tensor, at::Tensor>;
 
 /// The op `toporeg::separation_loss`.
-TOPOREG_API SeparationResult separation_op(const at::Tensor& features, const at::Tensor& labels,
-                                           const at::Tensor& numbers,
-                                           const std::optional<at::Tensor>& class_channels,
-                                           std::optional<int64_t> channels,
-                                           std::optional<int64_t> sub_batch_size,
-                                           int64_t ignore_index, bool balance, bool both_orders,
-                                           std::string_view reduction);
+SeparationResult separation_op(const at::Tensor& features, const at::Tensor& labels,
+                               const at::Tensor& numbers,
+                               const std::optional<at::Tensor>& class_channels,
+                               std::optional<int64_t> channels,
+                               std::optional<int64_t> sub_batch_size, int64_t ignore_index,
+                               bool balance, bool both_orders, std::string_view reduction,
+                               int64_t rank, int64_t world_size);
 
 /// Checks `options` and returns their `math::SeparationNumbers`, float64 on the CPU.
 at::Tensor pack_numbers(const SeparationOptions& options);

@@ -7,19 +7,8 @@
 #include <torch/csrc/utils/pybind.h>
 
 #include "ops/boundary.h"
-#include "ops/separation.h"
 
 namespace {
-
-at::Tensor loss_alone(const at::Tensor& features, const at::Tensor& labels,
-                      const at::Tensor& numbers, const std::optional<at::Tensor>& class_channels,
-                      std::optional<int64_t> channels, std::optional<int64_t> sub_batch_size,
-                      int64_t ignore_index, bool balance, bool both_orders,
-                      std::string_view reduction) {
-  return std::get<0>(toporeg::ops::separation_op(features, labels, numbers, class_channels,
-                                                 channels, sub_batch_size, ignore_index, balance,
-                                                 both_orders, reduction));
-}
 
 at::Tensor separation_rate(const at::Tensor& features, const at::Tensor& labels, double beta,
                            double gamma, int64_t b, int64_t draws, uint64_t seed,
@@ -66,7 +55,6 @@ PYBIND11_MODULE(_C, module) {
                     .cast<unsigned long>();
   toporeg::set_interrupt_check(run_signal_handlers);
 
-  module.def("separation_loss", torch::wrap_pybind_function_no_gil(&loss_alone));
   module.def("separation_rate", torch::wrap_pybind_function_no_gil(&separation_rate));
   module.def("boundary_domain", torch::wrap_pybind_function_no_gil(&boundary_domain));
   module.def("critical_vertices",
@@ -82,13 +70,16 @@ PYBIND11_MODULE(_C, module) {
   define_op<toporeg::ops::SublevelOutputs, Given, Optional, int64_t, std::string_view>(
       module, "sublevel_pd0");
   define_op<Tensor, Given, Given, Given>(module, "lifetimes");
+  using Count = std::optional<int64_t>;
+  define_op<std::tuple<Tensor, Tensor, Tensor>, Given, Given, Given, Optional, Count, Count,
+            int64_t, bool, bool, std::string_view, int64_t, int64_t>(module, "separation_loss");
 
   using toporeg::SubBatchSampler;
   pybind11::class_<SubBatchSampler>(module, "SubBatchSampler")
-      .def(pybind11::init(
-          [](const at::Tensor& labels, int64_t sub_batches, int64_t sub_batch_size, uint64_t seed) {
-            return SubBatchSampler(labels, {sub_batches, sub_batch_size, seed});
-          }))
+      .def(pybind11::init([](const at::Tensor& labels, int64_t sub_batches, int64_t sub_batch_size,
+                             uint64_t seed, int64_t rank, int64_t world_size) {
+        return SubBatchSampler(labels, {sub_batches, sub_batch_size, seed, {rank, world_size}});
+      }))
       .def("size", &SubBatchSampler::size)
       .def("batches", &SubBatchSampler::batches);
 }

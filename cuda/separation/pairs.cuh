@@ -22,7 +22,9 @@ __device__ __forceinline__ void solve_share(const Work<T>& work, int above, int 
                                             char* memory, math::Terms<double>& sums) {
   const Summary<T>& summary = *work.summary;
   const int count = summary.groups * (summary.groups - 1) / 2;
-  for (auto index = static_cast<int>(blockIdx.x); index < count; index += step) {
+  const auto [rank, ranks] = work.batch.rules.share;  // Those that `math::Share` takes.
+  for (int index = rank + ranks * static_cast<int>(blockIdx.x); index < count;
+       index += ranks * step) {
     const auto second = static_cast<int>((1 + math::root(1 + 8.0 * index)) / 2);
     const int first = index - second * (second - 1) / 2;
     const Group a = work.groups[first];

@@ -8,6 +8,7 @@ from toporeg.bounds import separation_rate
 from toporeg.channels import ChannelSelector
 from toporeg.diagram import Diagram, graph_pd0, grid_pd0, rips_pd0, weighted_rips_pd0
 from toporeg.distances import dtm, pairwise_distances
+from toporeg.features import WithFeatures
 from toporeg.functional import SeparationTerms, separation_weights
 from toporeg.losses import TopoDensityLoss, TopoSignatureLoss
 from toporeg.sampler import SubBatchSampler
@@ -27,6 +28,7 @@ __all__ = [
     "TopoDensityLoss",
     "TopoSeparationLoss",
     "TopoSignatureLoss",
+    "WithFeatures",
     "bounds",
     "cmake_prefix_path",
     "dtm",

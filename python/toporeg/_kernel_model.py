@@ -1,6 +1,7 @@
 """A classifier whose scores are sums of Gaussians, in the coordinates in which it is fitted."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,6 +26,12 @@ def gaussians(rows: Tensor, centres: Tensor) -> Tensor:
     return (pairwise_distances(rows, centres).square_() / -2).exp_()
 
 
+class Fit(NamedTuple):
+    optimum: Tensor
+    steps: int
+    converged: bool
+
+
 class KernelModel:
     """Its coordinates are `[centres + 1, scores]`, with one score for two classes.
 
@@ -47,10 +54,8 @@ class KernelModel:
         both = _divide(coordinates, self._root)
         return both[:-1], both[-1]
 
-    def fit(
-        self, start: Tensor, alpha: float, steps: int, penalty: Penalty | None = None
-    ) -> tuple[Tensor, int]:
-        """Minimises the log loss, the ridge and a penalty. Also returns the steps taken."""
+    def fit(self, start: Tensor, alpha: float, steps: int, penalty: Penalty | None = None) -> Fit:
+        """Minimises the log loss, the ridge and a penalty."""
         # Under this scaling the first two are nearly round, so L-BFGS needs few steps.
         ridge = alpha * torch.eye(len(start), dtype=start.dtype)
         scaling = torch.linalg.cholesky(self._curvature + ridge, upper=True)
@@ -61,8 +66,8 @@ class KernelModel:
             value = value + alpha / 2 * coordinates[:-1].square().sum()
             return value if penalty is None else value + penalty(*self.coefficients(coordinates))
 
-        scaled, taken = minimise(objective, scaling @ start, steps)
-        return _divide(scaled, scaling), taken
+        fit = minimise(objective, scaling @ start, steps)
+        return fit._replace(optimum=_divide(fit.optimum, scaling))
 
 
 def log_loss(scores: Tensor, labels: Tensor) -> Tensor:
@@ -77,10 +82,8 @@ def as_logits(scores: Tensor) -> Tensor:
     return torch.cat([torch.zeros_like(scores), scores], 1) if scores.shape[1] == 1 else scores
 
 
-def minimise(
-    objective: Callable[[Tensor], Tensor], start: Tensor, steps: int
-) -> tuple[Tensor, int]:
-    """By L-BFGS. Also returns the steps taken."""
+def minimise(objective: Callable[[Tensor], Tensor], start: Tensor, steps: int) -> Fit:
+    """By L-BFGS."""
 
     def value_and_gradient(flat: Array) -> tuple[float, Array]:
         parameters = torch.from_numpy(flat).view_as(start).requires_grad_()
@@ -94,7 +97,7 @@ def minimise(
         jac=True,
         options={"maxiter": steps, "maxfun": 2 * steps, "ftol": 1e-7, "gtol": 1e-3},
     )
-    return torch.from_numpy(result.x).view_as(start), result.nit
+    return Fit(torch.from_numpy(result.x).view_as(start), result.nit, result.success)
 
 
 def _divide(columns: Tensor, upper: Tensor) -> Tensor:

@@ -7,7 +7,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from toporeg._native import bindings
+from toporeg._native import bindings, is_transforming, ops
+from toporeg.functional import boundary_loss
 
 Model = Callable[[Tensor], Tensor]
 
@@ -63,6 +64,11 @@ class TopoBoundaryLoss(nn.Module):
             scores: The model's outputs on all `vertices`, if they are at hand.
         """
         with _evaluating(model):
+            # These need fixed shapes, and the number of critical vertices varies.
+            if torch.compiler.is_compiling() or is_transforming():
+                margins = ops.class_margins(_call(model, self.vertices.clone()), len(self.vertices))
+                fields = margins.unflatten(1, self.shape)
+                return boundary_loss(fields, self.edges, keep=self.keep, ndim=len(self.shape))
             critical, weights = bindings.critical_vertices(
                 self._scan(model) if scores is None else scores, self.edges, self.shape, self.keep
             )

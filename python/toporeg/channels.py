@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from toporeg._distributed import Gather, gathered
 from toporeg._native import ops
 
 
@@ -20,13 +21,21 @@ class ChannelSelector(nn.Module):
         width: The number of channels in the features.
         channels: How many of them each class gets.
         ignore_index: Rows with this label are left out.
+        gather: Takes the rows of all processes, or of a process group, so that their tables agree.
     """
 
     means: Tensor
     counts: Tensor
+    gather: Gather = False  # Also for a module that was pickled without it.
 
     def __init__(
-        self, classes: int, width: int, *, channels: int = 10, ignore_index: int = -100
+        self,
+        classes: int,
+        width: int,
+        *,
+        channels: int = 10,
+        ignore_index: int = -100,
+        gather: Gather = False,
     ) -> None:
         super().__init__()
         for name, value in ("classes", classes), ("width", width), ("channels", channels):
@@ -34,13 +43,17 @@ class ChannelSelector(nn.Module):
                 raise ValueError(f"{name} must be at least 1, but got {value}")
         self.channels = channels
         self.ignore_index = ignore_index
+        self.gather = gather
         self.register_buffer("means", torch.ones(classes, width))
         self.register_buffer("counts", torch.zeros(classes, dtype=torch.int64))
 
     def update(self, features: Tensor, labels: Tensor) -> None:
         """Adds the rows of a batch to their classes' means, but for ignored and non-finite ones."""
         ops.update_class_means(
-            self.means, self.counts, features.detach(), labels, self.ignore_index
+            self.means,
+            self.counts,
+            *gathered(self.gather, features.detach(), labels),
+            self.ignore_index,
         )
 
     def select(self, weight: Tensor) -> Tensor:

@@ -4,8 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from torch import Tensor
 
-from toporeg._clouds import Lengths, Metric, as_lengths
-from toporeg._native import ops, ops_for
+from toporeg._clouds import Lengths, Metric, as_lengths, same_rank
+from toporeg._native import call, ops
 
 
 class Diagram(NamedTuple):
@@ -27,7 +27,7 @@ class Diagram(NamedTuple):
     @property
     def lifetimes(self) -> Tensor:
         """Death minus birth where `finite`, and zero elsewhere."""
-        lifetimes: Tensor = ops_for(self.deaths).lifetimes(self.births, self.deaths, self.finite)
+        lifetimes: Tensor = call("lifetimes", self.births, self.deaths, self.finite, unbatched=())
         return lifetimes
 
     def intervals(self) -> Any:
@@ -49,7 +49,7 @@ def rips_pd0(
         lengths: Each cloud's true size in a padded batch.
         metric: With "precomputed", `points` are matrices of distances, `[..., n, n]`.
     """
-    return Diagram(*ops_for(points).rips_pd0(points, None, 1.0, as_lengths(lengths), metric))
+    return _of_cloud(points, None, 1.0, lengths, metric)
 
 
 def weighted_rips_pd0(
@@ -68,7 +68,7 @@ def weighted_rips_pd0(
     """
     if weights is None:
         raise TypeError("weights must be a tensor, but got None; for no weights, use rips_pd0")
-    return Diagram(*ops_for(points).rips_pd0(points, weights, p, as_lengths(lengths), metric))
+    return _of_cloud(points, weights, p, lengths, metric)
 
 
 def grid_pd0(
@@ -86,11 +86,25 @@ def grid_pd0(
         connectivity: In the plane, "axis" gives 4 neighbours and "full" 8. "freudenthal" gives 6,
             by adding the diagonal along which all indices grow.
     """
-    return Diagram(*ops_for(values).sublevel_pd0(values, None, ndim, connectivity))
+    return _of_field(values, None, ndim, connectivity)
 
 
 def graph_pd0(values: Tensor, edges: Tensor) -> Diagram:
     """As `grid_pd0`, for `values` `[..., V]` on the graph of undirected `edges` `[2, E]`."""
     if edges is None:
         raise TypeError("edges must be a tensor, but got None; for a grid, use grid_pd0")
-    return Diagram(*ops_for(values).sublevel_pd0(values, edges, 1, "freudenthal"))
+    return _of_field(values, edges, 1, "freudenthal")
+
+
+def _of_cloud(
+    points: Tensor, weights: Tensor | None, p: float, lengths: Lengths, metric: str
+) -> Diagram:
+    unbatched = () if same_rank(points) else None
+    return Diagram(
+        *call("rips_pd0", points, weights, p, as_lengths(lengths), metric, unbatched=unbatched)
+    )
+
+
+def _of_field(values: Tensor, edges: Tensor | None, ndim: int, connectivity: str) -> Diagram:
+    unbatched = [edges] if getattr(values, "ndim", 0) >= ndim else None
+    return Diagram(*call("sublevel_pd0", values, edges, ndim, connectivity, unbatched=unbatched))

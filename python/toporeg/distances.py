@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from toporeg._clouds import Lengths, Metric, as_lengths
-from toporeg._native import ops, ops_for
+from toporeg._clouds import Lengths, Metric, as_lengths, same_rank
+from toporeg._native import call, scalar
 
 
 def pairwise_distances(
@@ -13,7 +13,9 @@ def pairwise_distances(
 
     Near duplicates keep their digits, and a zero distance has zero gradient.
     """
-    distances: Tensor = ops_for(a).pairwise_distances(a, b, metric)
+    distances: Tensor = call(
+        "pairwise_distances", a, b, metric, unbatched=() if same_rank(a, b) else None
+    )
     return distances
 
 
@@ -36,7 +38,8 @@ def dtm(
             tensor.
         query_lengths: The true sizes of other queries. Padding gets the value zero.
     """
-    values: Tensor = ops.dtm.default(
-        queries, samples, mass, power, as_lengths(lengths), as_lengths(query_lengths), metric
-    )
+    number = scalar("mass", mass)
+    options = power, as_lengths(lengths), as_lengths(query_lengths), metric
+    unbatched = [number] if same_rank(queries, samples) else None
+    values: Tensor = call("dtm", queries, samples, number, *options, unbatched=unbatched)
     return values

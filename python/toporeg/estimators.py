@@ -1,6 +1,7 @@
 """A scikit-learn classifier with the boundary loss. It needs the `sklearn` extra."""
 
 import math
+import warnings
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +12,7 @@ from torch import Tensor
 try:
     import numpy as np
     from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.utils import check_scalar
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
@@ -106,8 +108,15 @@ class TopoKernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         coordinates, alphas, self.n_iter_ = model.origin, self._alphas(), 0
         for stage, alpha in enumerate(alphas):
             if share := (self.max_iter - self.n_iter_) // (len(alphas) - stage):
-                coordinates, steps = model.fit(coordinates, alpha, share, penalty)
+                coordinates, steps, converged = model.fit(coordinates, alpha, share, penalty)
                 self.n_iter_ += steps
+        if not converged:
+            warnings.warn(
+                f"L-BFGS stopped short of a minimum after {self.n_iter_} steps; raise max_iter or"
+                " alpha, or lower weight",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
         return model.coefficients(coordinates)
 
     def _penalty(self, model: KernelModel) -> Penalty:

@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from torch import Tensor
 
-from toporeg._native import ops
+from toporeg._clouds import same_rank
+from toporeg._distributed import Gather, gathered
+from toporeg._native import call, scalar
 from toporeg._separation import SeparationTerms, evaluate, pack
 
 __all__ = [
@@ -34,6 +36,7 @@ def separation_loss(
     both_orders: bool = True,
     reduction: Literal["mean", "sum"] = "mean",
     ignore_index: int = -100,
+    gather: Gather = False,
     sub_batch_size: int | None = None,
     class_channels: Tensor | None = None,
     return_terms: bool = False,
@@ -42,6 +45,7 @@ def separation_loss(
     numbers = pack(mass, temperature, birth_targets, margin, length, term_weights, min_distance)
     return evaluate(
         return_terms,
+        gather,
         features,
         labels,
         numbers,
@@ -62,7 +66,9 @@ def separation_weights(
 
     There is one for each row x of `queries` `[q, d]`; `near` is `[m, d]` and `far` is `[n, d]`.
     """
-    weights: Tensor = ops.separation_weights(queries, near, far, mass, temperature)
+    numbers = scalar("mass", mass), scalar("temperature", temperature)
+    unbatched = numbers if same_rank(queries, near, far) else None
+    weights: Tensor = call("separation_weights", queries, near, far, *numbers, unbatched=unbatched)
     return weights
 
 
@@ -73,18 +79,24 @@ def density_loss(
     length: float = 0.7,
     reduction: Literal["mean", "sum"] = "mean",
     ignore_index: int = -100,
+    gather: Gather = False,
     sub_batch_size: int | None = None,
 ) -> Tensor:
     """`TopoDensityLoss`, which describes the arguments, as a function."""
-    loss: Tensor = ops.density_loss.default(
-        features, labels, length, sub_batch_size, ignore_index, reduction
+    loss: Tensor = call(
+        "density_loss",
+        *gathered(gather, features, labels),
+        scalar("length", length),
+        sub_batch_size,
+        ignore_index,
+        reduction,
     )
     return loss
 
 
-def signature_loss(x: Tensor, z: Tensor) -> Tensor:
+def signature_loss(x: Tensor, z: Tensor, *, gather: Gather = False) -> Tensor:
     """`TopoSignatureLoss` as a function."""
-    loss: Tensor = ops.signature_loss.default(x, z)
+    loss: Tensor = call("signature_loss", *gathered(gather, x, z))
     return loss
 
 
@@ -99,5 +111,5 @@ def boundary_loss(
         keep: This many pieces cost nothing.
         ndim: How many of the last axes form the grid, by default all. The others are summed.
     """
-    loss: Tensor = ops.boundary_loss.default(values, edges, keep, ndim)
+    loss: Tensor = call("boundary_loss", values, edges, keep, ndim)
     return loss

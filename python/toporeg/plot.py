@@ -61,7 +61,7 @@ def _intervals(diagram: Diagram, groups: Groups) -> tuple[list[Tensor], float, f
     """Each group's rows, the first birth, and the value past all others that stands for ∞."""
     if diagram.killers.dim() != 2:
         raise ValueError(
-            f"diagram must be of one cloud, grid or graph, but is a batch, {list(diagram.births.shape)}:"
+            f"diagram must be of one cloud or field, but is a batch, {list(diagram.births.shape)}:"
             " pick one with Diagram(*(field[i] for field in diagram))"
         )
     rows = torch.stack([diagram.births, diagram.deaths], -1).detach().cpu().double()

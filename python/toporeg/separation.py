@@ -6,10 +6,11 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
+from toporeg._distributed import Gather
 from toporeg._native import ops
 from toporeg._separation import NUMBERS, evaluate, pack, plain
 
-_OPTIONS = (*NUMBERS, "balance", "channels", "both_orders", "reduction", "ignore_index")
+_OPTIONS = (*NUMBERS, "balance", "channels", "both_orders", "reduction", "ignore_index", "gather")
 
 
 class TopoSeparationLoss(nn.Module):
@@ -32,7 +33,10 @@ class TopoSeparationLoss(nn.Module):
         both_orders: Whether each group of a pair is near once, or only the one that comes first.
         reduction: "sum" over the pairs, or "mean", which divides that by the rows in them.
         ignore_index: Rows with this label are left out and never read.
+        gather: Takes the rows of all processes, or of a process group, as one batch.
     """
+
+    gather: Gather = False  # Also for a module that was pickled without it.
 
     def __init__(
         self,
@@ -49,6 +53,7 @@ class TopoSeparationLoss(nn.Module):
         both_orders: bool = True,
         reduction: Literal["mean", "sum"] = "mean",
         ignore_index: int = -100,
+        gather: Gather = False,
     ) -> None:
         super().__init__()
         self.mass = mass
@@ -63,6 +68,7 @@ class TopoSeparationLoss(nn.Module):
         self.both_orders = both_orders
         self.reduction = reduction
         self.ignore_index = ignore_index
+        self.gather = gather
         # Not a buffer: it must stay float64, and it follows the features to their device.
         self._numbers = _checked_numbers(vars(self))
 
@@ -84,6 +90,7 @@ class TopoSeparationLoss(nn.Module):
         """
         return evaluate(
             return_terms,
+            self.gather,
             features,
             labels,
             self._numbers_on(features.device),

@@ -42,6 +42,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # With no_cuda.cpp in it, this program is a build without CUDA whatever the library is.
 toporeg_add_test(api_test SOURCES api_test.cpp ${PROJECT_SOURCE_DIR}/csrc/ops/no_cuda.cpp
                  LIBRARIES toporeg)
+set(manual ${PROJECT_SOURCE_DIR}/docs/cpp.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
+file(READ ${manual} page)
+string(REGEX MATCH "```cpp\n([^`]*)```" block "${page}")
+file(CONFIGURE OUTPUT manual.inc CONTENT "${CMAKE_MATCH_1}")
+target_include_directories(api_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_test(NAME api_test COMMAND api_test --gtest_brief=1)
 
 foreach(set IN LISTS toporeg_instruction_sets)

@@ -3,6 +3,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <gtest/gtest.h>
 #include <toporeg/toporeg.h>
+#include <torch/csrc/autograd/autograd.h>
 
 namespace toporeg {
 namespace {
@@ -28,6 +29,15 @@ TEST_F(Loss, ModuleAndFunctionGiveTheWorkedValueAndAGradient) {
   const at::Tensor moved = features.detach() + column({0, 0, 0, 1e-7});
   const double slope = (topo(moved, labels) - loss).item<double>() / 1e-7;
   EXPECT_NEAR(features.grad()[3].item<double>(), slope, 1e-6);
+}
+
+TEST_F(Loss, OneOfTwoRanksSolvesTheOnlyPair) {
+  const auto part = [&](int64_t rank) {
+    return separation_loss(features, labels, kWorked, {.rank = {rank, 2}}).item<double>();
+  };
+  EXPECT_NEAR(part(0), kWorkedValue, 1e-10);
+  EXPECT_EQ(part(1), 0);
+  EXPECT_THROW(part(2), c10::ValueError);
 }
 
 TEST_F(Loss, TheSeparationRateCountsDrawsThatConnect) {
@@ -133,6 +143,17 @@ TEST(WithoutCuda, ACudaTensorIsToldHowToRebuild) {
   } catch (const c10::Error& error) {
     EXPECT_NE(error.msg().find("nvcc on PATH, and rebuild"), std::string::npos);
   }
+}
+
+TEST(Manual, ItsCodeRunsAndHasSecondDerivatives) {
+  const at::Tensor features =
+      at::arange(32 * 20, at::kDouble).sin().view({32, 20}).requires_grad_();
+  const at::Tensor logits = features.narrow(1, 0, 2).detach();
+  const at::Tensor labels = at::arange(32).div(16, "floor");
+#include "manual.inc"
+  const at::Tensor gradient = torch::autograd::grad({loss}, {features}, {}, true, true)[0];
+  EXPECT_GT(torch::autograd::grad({gradient.square().sum()}, {features})[0].norm().item<double>(),
+            0);
 }
 
 TEST(Fields, APathAsAGridAndAsAGraph) {

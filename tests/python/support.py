@@ -78,8 +78,8 @@ def scipy_distances(a, b, metric):
 
 def padded_with_nan(values, lengths):
     values = values.clone()
-    for cloud, length in zip(values, lengths, strict=True):
-        cloud[length:] = torch.nan
+    for cloud, length in enumerate(lengths):
+        values[cloud, length:] = torch.nan
     return values
 
 
@@ -106,3 +106,8 @@ def assert_near(found, wanted, tolerance=1e-9):
 def run_python(*arguments, **environment):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+def torchrun(processes, *arguments):
+    launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"
+    return run_python(*launcher, f"--nproc-per-node={processes}", *arguments, OMP_NUM_THREADS="1")

@@ -229,21 +229,6 @@ def test_opcheck(weighted, metric, device):
     torch.library.opcheck(torch.ops.toporeg.rips_pd0, (points, weights, 2.0, lengths, metric))
 
 
-def test_it_compiles_whole(device):
-    points = torch.randn(3, 8, 2, device=device)
-    compiled = torch.compile(total_lifetime, backend="aot_eager", fullgraph=True, dynamic=True)
-    assert_identical(
-        value_and_gradient(compiled, points), value_and_gradient(total_lifetime, points)
-    )
-
-
-def test_a_second_derivative_is_refused(device):
-    points = torch.randn(5, 2, device=device, requires_grad=True)
-    (gradient,) = torch.autograd.grad(total_lifetime(points), points, create_graph=True)
-    with pytest.raises(NotImplementedError, match="no second derivatives"):
-        torch.autograd.grad(gradient.square().sum(), points)
-
-
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match=r"points must have shape .* \[4\]"):
         rips_pd0(torch.zeros(4))

@@ -1,18 +1,43 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 import torch
 
 import toporeg
+from toporeg_train.cli import make_parser
 from toporeg_train.models import MNIST_WIDTHS, ConvNet
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/boundary.md", "docs/bounds.md", "docs/clouds.md", "docs/python.md"]
-)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def test_the_commands_parse():
+    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [x for line in lines for x in re.findall(r"(?:^|&& )toporeg ([^&#\\]+)", line)]
+    assert len(commands) > 10
+    for command in commands:
+        make_parser().parse_args(shlex.split(command))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in (re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in titles)
+
+
+@pytest.mark.parametrize("page", [x for x in PAGES if blocks(x, "python")], ids=lambda x: x.name)
 def test_the_code_blocks_run(page):
     labels = torch.arange(24) % 4
     names = {
@@ -31,6 +56,6 @@ def test_the_code_blocks_run(page):
         "padded": torch.randn(3, 20, 2),
         "points": torch.randn(20, 2, requires_grad=True),
     }
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+    for block in blocks(page, "python"):
         exec(block, names)
-    assert names["s" if page == "docs/bounds.md" else "loss"] > 0
+    assert names["s" if page.name == "bounds.md" else "loss"] > 0

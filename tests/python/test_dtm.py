@@ -81,9 +81,9 @@ def test_gradcheck_and_opcheck(metric, device):
     )
     assert torch.autograd.gradcheck(lambda a, b: dtm(a, b, 0.5, metric=metric), (a, b))
     assert torch.autograd.gradcheck(lambda b: dtm(b, b, 0.5, power=1, metric=metric), b)
-    lengths = torch.tensor([7, 3], device=device)
+    mass, lengths = torch.tensor(0.5).double(), torch.tensor([7, 3], device=device)
     for queries in a, b:
-        torch.library.opcheck(torch.ops.toporeg.dtm, (queries, b, 0.5, 2.0, lengths, None, metric))
+        torch.library.opcheck(torch.ops.toporeg.dtm, (queries, b, mass, 2.0, lengths, None, metric))
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -4,6 +4,7 @@ import torch
 from scipy import ndimage
 from scipy.linalg import sqrtm
 from sklearn.datasets import make_blobs, make_moons
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -83,6 +84,11 @@ def test_units_and_gradient_modes_change_nothing():
 def test_bad_options_are_named(options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
         TopoKernelClassifier(**options).fit(*noisy_moons())
+
+
+def test_stopping_short_is_said():
+    with pytest.warns(ConvergenceWarning, match="after 2 steps"):
+        TopoKernelClassifier(max_iter=2, resolution=30).fit(*noisy_moons())
 
 
 def test_a_missing_extra_is_named():

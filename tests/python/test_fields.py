@@ -10,7 +10,8 @@ from peers import sublevel
 from support import CONNECTIVITIES, assert_identical, grid_edges, random_field, value_and_gradient
 
 inf, nan = math.inf, math.nan
-SHAPES = [(1,), (2,), (700,), (1, 9), (9, 1), (2, 2), (2, 41), (40, 3), (33, 47), (4, 1, 5), (7, 9, 11)]  # fmt: skip
+SHAPES = [(1,), (2,), (700,), (1, 9), (9, 1), (2, 2), (2, 41), (40, 3), (33, 47)]
+SHAPES += [(4, 1, 5), (7, 9, 11)]
 KINDS = ["noise", "tied", "smooth", "terraced"]
 
 

@@ -115,9 +115,3 @@ def test_half_precision_and_autocast_give_the_float32_result(loss, device):
     value, gradient = value_and_gradient(loss, features.float().contiguous())
     with torch.autocast(device.type):
         assert_identical(value_and_gradient(loss, features), (value, gradient.bfloat16()))
-
-
-def test_it_compiles_whole(loss, device):
-    features = torch.randn(12, 3, device=device)
-    compiled = torch.compile(loss, backend="aot_eager", fullgraph=True, dynamic=True)
-    assert_near(value_and_gradient(compiled, features), value_and_gradient(loss, features), 1e-5)

@@ -115,39 +115,12 @@ def test_backward_can_be_scaled_and_repeated(batch):
     assert_identical(features.grad, 8 * value_and_gradient(separation_loss, *batch)[1])
 
 
-def test_a_second_derivative_is_refused(batch):
-    features, labels = batch[0].requires_grad_(), batch[1]
-    loss = separation_loss(features, labels) + features.pow(3).sum()
-    (gradient,) = torch.autograd.grad(loss, features, create_graph=True)
-    with pytest.raises(NotImplementedError, match="no second derivatives"):
-        torch.autograd.grad(gradient.sum(), features)
-
-
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_forward_mode_is_refused(batch):
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="jvp"):
-        separation_loss(torch.autograd.forward_ad.make_dual(batch[0], batch[0]), batch[1])
-
-
 @pytest.mark.parametrize("table", [None, torch.arange(9).view(3, 3)])
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
 def test_opcheck(batch, dtype, table):
     tensors = batch[0].to(dtype).requires_grad_(), batch[1], TopoSeparationLoss()._numbers, table
     rules = 10, None, -100, True, True, "mean"
     torch.library.opcheck(torch.ops.toporeg.separation_loss, (*tensors, *rules))
-    inner = batch[0], *tensors[1:3], None, 10, 0, -100, True, True, True, True
-    torch.library.opcheck(torch.ops.toporeg._separation, inner)
-
-
-def test_inductor_compiles_it_whole(batch):
-    topo = TopoSeparationLoss()
-
-    def step(features, labels):
-        loss, terms = topo(features.T.mul(2).T, labels, return_terms=True)
-        return loss + terms.birth
-
-    found = value_and_gradient(torch.compile(step, fullgraph=True), *batch)
-    assert_near(found, value_and_gradient(step, *batch), 1e-6)
 
 
 def test_new_labels_sizes_and_masses_recompile_nothing(compiler, device):

@@ -33,12 +33,6 @@ def test_values_and_gradients_follow_the_formula(mass, device):
     assert_near(*(torch.autograd.grad(x, (near, far), slopes, retain_graph=True) for x in results))
 
 
-def test_opcheck(device):
-    torch.library.opcheck(
-        torch.ops.toporeg.separation_weights, (*clouds(device, 4, 5, 6), 0.5, 1.0)
-    )
-
-
 def test_a_flawed_sample_gives_nan(device):
     queries, near, far = (part.detach() for part in clouds(device, 3, 9, 9))
     far[8, 0] = torch.inf

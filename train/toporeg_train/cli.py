@@ -185,13 +185,16 @@ COMMANDS = {
 }
 
 
-def main(words: list[str] | None = None) -> None:
+def make_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="toporeg", description="Topological regularisers.")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, (add_arguments, summary) in COMMANDS.items():
         add_arguments(commands.add_parser(name, help=summary, description=summary))
-    arguments = parser.parse_args(words)
+    return parser
 
+
+def main(words: list[str] | None = None) -> None:
+    arguments = make_parser().parse_args(words)
     title = f"toporeg {arguments.command}"
     try:
         import_module(f"toporeg_train.{arguments.command}").main(arguments)

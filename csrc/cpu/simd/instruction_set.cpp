@@ -18,7 +18,7 @@ namespace {
 
 template <class T>
 math::Terms<double> separate(const SeparationPairs<T>& batch, Workers workers) {
-  Waves waves(batch.groups, kLanes<T>, workers);
+  Waves waves(batch.groups, batch.share, kLanes<T>, workers);
   const auto run = [&](auto&& strategy) {
     const math::Terms<double> terms = waves.run(strategy);
     if (batch.gradient.data != nullptr) strategy.write_gradient();

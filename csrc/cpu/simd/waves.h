@@ -35,8 +35,8 @@ struct PairRows {
 
 class Waves {
  public:
-  Waves(const Groups& groups, int lanes, Workers workers)
-      : queue_(groups, lanes),
+  Waves(const Groups& groups, math::Share share, int lanes, Workers workers)
+      : queue_(groups, share, lanes),
         // Pairs that are too few to go round, or too large for each thread to hold one, are solved
         // one at a time by all threads together.
         within_(largest_size() > 2048 ||

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 #include <toporeg/export.h>
+#include <toporeg/rank.h>
 
 #include <cstdint>
 #include <vector>
@@ -12,6 +13,7 @@ struct SamplerOptions {
   int64_t sub_batches = 8;
   int64_t sub_batch_size = 16;
   uint64_t seed = 0;
+  Rank rank = {};  // Each takes its turn at the batches of one epoch, and all get equally many.
 };
 
 /// Batches made of sub-batches of one class each.

@@ -3,6 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 #include <toporeg/export.h>
+#include <toporeg/rank.h>
 #include <toporeg/reduction.h>
 
 #include <array>
@@ -32,6 +33,9 @@ struct BatchOptions {
   std::optional<int64_t> sub_batch_size = std::nullopt;
   /// An integer table [classes, k], indexed by label, that overrides `channels`.
   std::optional<at::Tensor> class_channels = std::nullopt;
+  /// Solves only that process's share of the pairs. Over all ranks, the losses and terms of one
+  /// batch add up to the whole.
+  Rank rank = {};
 };
 
 /// The loss and, detached, its unweighted terms and the number of ordered pairs. All are scalars.

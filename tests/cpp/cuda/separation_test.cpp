@@ -45,6 +45,18 @@ TEST(Separation, TheNumberOfBlocksChangesNoBitOfTheGradient) {
   }
 }
 
+TEST(Separation, EachRankSolvesTheCpusShare) {
+  const Batch<double> batch({.name = "", .sizes = {2, 3, 1, 4, 2}, .width = 3, .channels = 1});
+  SeparationBatch<double> view = batch.view();
+  view.rules.share = {2, 3};
+  std::vector<double> wanted(batch.features.size());
+  const math::SeparationTotals totals = cpu::separation_loss(
+      view, wanted.data(), cpu::active_instruction_set().float64, cpu::Workers(1));
+  const Outcome<double> found = emulate(view);
+  EXPECT_NEAR(found.totals.loss, totals.loss, 1e-9);
+  expect_near(found.gradient, wanted, 1e-9);
+}
+
 TEST(Separation, NumbersOnTheDeviceOverrideAndNoGradientIsNeeded) {
   const Batch<float> batch = small_batch();
   SeparationBatch<float> view = batch.view();

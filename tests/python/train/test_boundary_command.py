@@ -9,13 +9,6 @@ from toporeg_train.boundary import command, folds, problems, rivals
 from toporeg_train.boundary.contenders import contender
 
 
-@pytest.fixture(autouse=True)
-def _threads_are_restored():
-    before = torch.get_num_threads()
-    yield
-    torch.set_num_threads(before)
-
-
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_geometric_penalties_agree_with_autograd(classes):
     points = torch.randn(12, 3, dtype=torch.float64)

@@ -60,6 +60,13 @@ SAME = {
     "numbered columns": (text_of([["0", "1", "2", "3"], *ROWS]), {"label": "3", "header": True}),
     "a title": ("Results, final\n\n" + CLEAN, {"skip": 2}),
     "row numbers": (with_column("", str), {}),
+    "shuffled row numbers": (with_column("n", lambda i: str(i * 7 % 29)), {}),
+    "a filtered index": (
+        text_of([["", *HEADER], *([str(i * i), *x] for i, x in enumerate(ROWS))]),
+        {},
+    ),
+    "camel-case identifiers": (with_column("PassengerId", lambda i: str(i * i)), {}),
+    "square metres": (CLEAN.replace(".25", ".25 m²"), {}),
     "identifiers": (with_column("Patient ID", lambda i: str(i * i)), {}),
     "names": (with_column("name", lambda i: f"x{i}"), {}),
     "ignored": (with_column("day", lambda i: f"1/{i}/2020"), {"ignore": ["DAY"]}),
@@ -74,16 +81,32 @@ def test_forms_of_one_table(read, content, layout):
 
 def test_parts_are_joined(read):
     assert_clean(read(text_of([HEADER, *ROWS[:9]]), text_of([HEADER, *ROWS[9:]], ";")))
-    with pytest.raises(InputError, match="part1.csv has other columns"):
+    with pytest.raises(InputError, match=r"part1\.csv has other columns"):
         read(CLEAN, CLEAN.replace("mass", "weight"))
 
 
-def test_what_is_left_out_is_said(read):
+def test_each_columns_reading_is_said(read):
     notes = read(with_column("name", lambda i: f"x{i}") + "1;red;1;?;y\n").notes
     assert notes == [
-        "Left out 1 of 25 rows: they have no label.",
-        "Left out the column 'name': most of its texts occur only once.",
+        "Left out 1 of 25 rows, whose label is '?'.",
+        "'mass': numbers.",
+        "'colour': 3 categories.",
+        "'count': numbers, missing where ''.",
+        "'name': left out, as names that mostly occur once.",
     ]
+    slip = read(CLEAN.replace("red", "Red.", 1)).notes[1]
+    assert slip == "'colour': 4 categories, of which 'Red.' or 'red' may be a slip."
+
+
+@pytest.mark.parametrize("text", ["rock 'n' roll", '"The ""Old"" Inn, York"'])
+def test_quotes_do_not_mislead_about_the_separator(read, text):
+    assert_clean(read(CLEAN.replace("red", text)))
+
+
+def test_sodium_is_a_class_debts_are_numbers_and_repeated_identifiers_are_categories(read):
+    assert read(CLEAN.replace("+", "Na")).classes == ["Na", "-"]
+    assert read(with_column("debt", lambda i: f"-${i}.50")).features[1, -1] == -1.5
+    assert read(with_column("store_id", lambda i: str(i % 3))).names.count("store_id") == 3
 
 
 def test_a_workbook(tmp_path):
@@ -93,7 +116,7 @@ def test_a_workbook(tmp_path):
     for row in [[], [None, *HEADER, "day"]]:
         sheet.append(row)
     for i, (mass, *rest) in enumerate(ROWS):
-        sheet.append([None, float(mass), *rest, datetime.date(2024, 1, 31 - i)])
+        sheet.append([None, float(mass), *rest, datetime.date(2024, 1, 31 - i % 9)])
     book.save(path := tmp_path / "t.XLSX")
     assert_clean(read_table([path], Layout(sheet="Data", ignore=["6"])))
     assert read_table([path], Layout(sheet="Data")).features[:2, -1].tolist() == [45322, 45321]
@@ -134,7 +157,11 @@ REFUSED = {
     "'2 lb' is not": (CLEAN.replace("1201.25", "2 lb").replace(".25", " kg"), {}),
     "'1201,25' is not": (SEMICOLONS.replace("1201.", "1201,"), {}),
     "'1,200' may have decimals or thousands": (re.sub(r"1(\d+)\.25", r"1,\1", SEMICOLONS), {}),
-    "row 2, column 'colour': 'Red.' looks like a slip": (CLEAN.replace("red", "Red.", 1), {}),
+    "'1.200' may have decimals": (re.sub(r"1(\d+)\.25", r"1.\1", CLEAN.replace(",", "\t")), {}),
+    "'ND' is not .*--ignore": (with_column("x", lambda i: "ND" if i > 10 else f"0.{i + 10}"), {}),
+    "'inf' is not": (with_column("x", lambda i: "inf" if i > 20 else f"{i % 3}"), {}),
+    "'a.' and 'a' look like one class": (CLEAN.replace("+", "a", 6).replace("+", "a."), {}),
+    "may number the columns": (text_of([["0", "1", "2", "3"], *ROWS]), {}),
     "'1/0/2020' looks like a date": (with_column("day", lambda i: f"1/{i}/2020"), {}),
     "say --header or --no-header": (CLEAN.replace("mass", "2020"), {}),
     "row 26, column 'Label': 'x' is the class of only 1": (CLEAN + "1,red,1,x\n", {}),

@@ -16,7 +16,7 @@ Grid = list[dict[str, Sequence[float]]]
 
 WIDTHS = (4, 2, 1, 0.5)
 ALPHAS = (10, 1, 0.1, 0.01, 1e-3, 1e-4)
-NEIGHBOURS = (101, 85, 71, 61, 51, 45, 39, 35, 31, 29, 27, 25, 23, 21, 19, 17, 15, 13, 11, 9, 7, 5, 3, 1)  # fmt: skip
+NEIGHBOURS = (101, 85, 71, 61, 51, 45, 39, 35, *range(31, 0, -2))
 
 
 def contender(method: str, rows: Array) -> tuple[Any, Grid]:

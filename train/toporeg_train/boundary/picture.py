@@ -1,5 +1,6 @@
 """Decision boundaries in the plane."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,13 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from sklearn.exceptions import ConvergenceWarning
 
 from toporeg.estimators import TopoKernelClassifier
 from toporeg_train.boundary.folds import Fold
 from toporeg_train.tables.read import Table
 
 COLUMNS = 4
-NARROW = {"width": 0.2, "alpha": 0.3}
 WEIGHTS = (0, 1e3, 1e4, 1e5)
 
 
@@ -24,7 +25,11 @@ def draw(models: Mapping[str, Any], fold: Fold, table: Table) -> Figure:
     for place, (name, model) in enumerate(models.items(), 1):
         draw_boundary(figure.add_subplot(rows, COLUMNS, place), name, model, fold)
     for place, weight in enumerate(WEIGHTS, (rows - 1) * COLUMNS + 1):
-        model = TopoKernelClassifier(**NARROW, weight=weight).fit(fold.rows, fold.labels)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # A stiff penalty has many kinks.
+            model = TopoKernelClassifier(width=0.2, alpha=0.3, weight=weight).fit(
+                fold.rows, fold.labels
+            )
         title = f"Narrow, weight {weight:,.0f}"
         draw_boundary(figure.add_subplot(rows, COLUMNS, place), title, model, fold)
     figure.supxlabel(table.names[0], parse_math=False)

@@ -23,13 +23,15 @@ class Problem(NamedTuple):
 
 def moons(rows: int, seed: int) -> Table:
     """The best possible error is 18.1%."""
-    return Table(*make_moons(rows, noise=0.5, random_state=seed), ["0", "1"], ["x", "y"])
+    points, labels = make_moons(rows, noise=0.5, random_state=seed)
+    return Table(points, labels, ["0", "1"], ["x", "y"])
 
 
 def blobs(rows: int, seed: int) -> Table:
     """The best possible error is 7.0%."""
     centres = np.outer([0, 2.95], np.full(5, 5**-0.5))
-    return Table(*make_blobs(rows, centers=centres, random_state=seed), ["0", "1"], list("abcde"))
+    points, labels = make_blobs(rows, centers=centres, random_state=seed)
+    return Table(points, labels, ["0", "1"], list("abcde"))
 
 
 def synthetic(seed: int) -> Iterator[Problem]:
@@ -46,15 +48,16 @@ def synthetic(seed: int) -> Iterator[Problem]:
         yield Problem(f"Moons, 1,000, {noise:.0%} noise", moons(1000, seed), noise, published)
 
 
-FIRST, ENERGY = Layout("1", header=False), Layout("Y1", ["Y2"], "mean")
+FIRST, LAST, ENERGY = Layout("1", header=False), Layout("7"), Layout("Y1", ["Y2"], "mean")
+SPECT = ["SPECT.train", "SPECT.test"]
 UCI = [
-    ("SPECT", ["SPECT.train", "SPECT.test"], FIRST, (17.57, 17.20, 18.68, 16.38, 23.92, 18.31, 17.54)),
+    ("SPECT", SPECT, FIRST, (17.57, 17.20, 18.68, 16.38, 23.92, 18.31, 17.54)),
     ("Congress", ["house-votes-84.data"], FIRST, (5.04, 4.13, 4.59, 4.59, 4.80, 4.12, 4.58)),
     ("Promoters", ["promoters.data"], FIRST, (24.54, 19.10, 19.79, 17.25, 16.32, 19.10, 12.62)),
     ("Cancer", ["breast-cancer.data"], FIRST, (29.36, 28.65, 28.64, 28.68, 31.42, 29.00, 28.31)),
-    ("Vertebral", ["column_2C.dat"], Layout("7"), (15.47, 15.46, 23.23, 17.15, 13.56, 12.56, 12.24)),
+    ("Vertebral", ["column_2C.dat"], LAST, (15.47, 15.46, 23.23, 17.15, 13.56, 12.56, 12.24)),
     ("Energy", ["ENB2012_data.xlsx"], ENERGY, (0.78, 0.65, 0.65, 0.91, 0.78, 0.52, 0.52)),
-]  # fmt: skip
+]
 
 
 def uci(folder: Path) -> Iterator[Problem]:

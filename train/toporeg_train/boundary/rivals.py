@@ -86,7 +86,7 @@ class SparseKernel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Array, y: Array) -> "SparseKernel":
         self.centres_ = np.random.default_rng(0).permutation(X)[: self.MAX_CENTRES]
         self.gamma_ = gamma_of(X, self.width)
-        # Centred columns are far less alike, which the solver needs, and the intercept makes up for it.
+        # The solver needs centred columns, which are far less alike. The intercept makes up.
         self.means_ = 0.0
         self.means_ = self._columns(X).mean(0)
         solver = LogisticRegression(

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 import unicodedata
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +63,8 @@ def _read_text(
     with reading(path, "Name the --separator, or --skip any lines above the table"):
         sniffer = csv.Sniffer()
         sniffer.preferred = SEPARATORS
-        sample = "\n".join(filter(str.strip, lines[:50]))
+        # Given quotes, it would take whatever stands beside them for the separator.
+        sample = re.sub(r'"[^"]*"|["\']', "x", "\n".join(filter(str.strip, lines[:50])))
         separator = separator or sniffer.sniff(sample, "".join(SEPARATORS)).delimiter
         text = io.StringIO("\n".join(line.strip(" ") for line in lines))
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
@@ -83,7 +85,8 @@ def _as_long(rows: list[Row]) -> list[Row]:
         if len(row.cells) < width:
             longest = max(rows, key=lambda other: len(other.cells))
             raise InputError(
-                f"{row.place} has {len(row.cells)} cells, but {longest.place} has {len(longest.cells)};"
-                " mend it, --skip any lines above the table, or name the --separator"
+                f"{row.place} has {len(row.cells)} cells, but {longest.place} has"
+                f" {len(longest.cells)}; mend it, --skip any lines above the table or a short"
+                " header, or name the --separator"
             )
     return [Row(row.place, row.cells[:width]) for row in rows]

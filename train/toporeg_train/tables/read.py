@@ -52,12 +52,14 @@ def read_table(paths: Sequence[Path], layout: Layout) -> Table:
     ignored = {_find(name, names, sheets[0].name) for name in layout.ignore}
 
     notes = []
-    labelled = [row for row in rows if row.cells[label].lower() not in columns.MISSING]
+    labelled = [row for row in rows if row.cells[label] not in columns.MISSING]
     if not labelled:
         raise InputError(f"{sheets[0].name} has no values in the label's column, {names[label]!r}")
     if len(labelled) < len(rows):
+        spellings = sorted({row.cells[label] for row in rows} & columns.MISSING)
         notes.append(
-            f"Left out {len(rows) - len(labelled)} of {len(rows)} rows: they have no label."
+            f"Left out {len(rows) - len(labelled)} of {len(rows)} rows, whose label is"
+            f" {' or '.join(map(repr, spellings))}."
         )
     places, cells = zip(*labelled, strict=True)
     named = zip(names, zip(*cells, strict=True), strict=True)
@@ -66,10 +68,11 @@ def read_table(paths: Sequence[Path], layout: Layout) -> Table:
     labels, classes = _labels(used.pop(label), point, layout.threshold)
 
     blocks, feature_names = [], []
+    readings: dict[str, list[str]] = {}
     for column in used.values():
-        block = columns.features(column, point)
-        if isinstance(block, str):
-            notes.append(f"Left out the column {column.name!r}: {block}.")
+        block, reading = columns.features(column, point)
+        readings.setdefault(reading, []).append(column.name)
+        if block is None:
             continue
         blocks.append(block)
         feature_names += [column.name] * block.shape[1]
@@ -77,6 +80,7 @@ def read_table(paths: Sequence[Path], layout: Layout) -> Table:
             raise column.fault(
                 column.cells[0], f"brings the features past {MAX_FEATURES:,}; --ignore some"
             )
+    notes += [f"{_listed(some)}: {reading}." for reading, some in readings.items()]
     if not any(np.nanmax(x, initial=-math.inf) > np.nanmin(x, initial=math.inf) for x in blocks):
         raise InputError(" ".join([f"{sheets[0].name} has no feature that varies.", *notes]))
     return Table(np.hstack(blocks), labels, classes, feature_names, notes)
@@ -87,7 +91,7 @@ def _join(sheets: Sequence[Sheet], header: bool | None) -> tuple[list[str], list
     for sheet in sheets:
         has_header = _has_header(sheet) if header is None else header
         names = [
-            (has_header and cell) or str(number)
+            (cell or columns.UNNAMED.format(number)) if has_header else str(number)
             for number, cell in enumerate(sheet.rows[0].cells, 1)
         ]
         first = first or names
@@ -103,9 +107,14 @@ def _has_header(sheet: Sheet) -> bool:
     # As pandas names columns, perhaps but for a first one and the label.
     if len(top) > 4 and top[1:-1] in ([str(i + k) for i in range(len(top) - 2)] for k in (0, 1)):
         return True
-    like, unlike = [], []
+    if top == [str(i) for i in range(len(top))] and len(top) > 2:
+        raise InputError(
+            f"{sheet.rows[0].place} may number the columns; say --header or --no-header"
+        )
+    like: list[str] = []
+    unlike: list[str] = []
     for first, *below in zip(*(row.cells for row in sheet.rows[:1000]), strict=True):
-        counts = Counter(cell for cell in below if cell.lower() not in columns.MISSING)
+        counts = Counter(cell for cell in below if cell not in columns.MISSING)
         if first.lower() in columns.NO_NUMBER or not counts:
             continue
         if 3 * sum(map(columns.is_number, counts)) >= 2 * len(counts):
@@ -130,14 +139,18 @@ def _find(wanted: str | None, names: Sequence[str], source: str) -> int:
         return found[0]
     if not found and wanted and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
-    listed = ", ".join(map(repr, names if len(names) <= 24 else [*names[:12], "…", *names[-12:]]))
     problem = (
         "needs a --label" if wanted is None else f"has {len(found) or 'no'} columns {wanted!r}"
     )
     raise InputError(
-        f"{source} {problem}; give the name or number of one of {listed}."
+        f"{source} {problem}; give the name or number of one of {_listed(names)}."
         " If those are not the columns, --skip any lines above the table or choose a --sheet"
     )
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [repr(name) for name in names]
+    return ", ".join(shown if len(shown) <= 24 else [*shown[:12], "…", *shown[-12:]])
 
 
 def _labels(column: Column, point: str, threshold: str | None) -> tuple[Array, list[str]]:
@@ -152,6 +165,10 @@ def _labels(column: Column, point: str, threshold: str | None) -> tuple[Array, l
             " classes; choose another --label, or cut a quantity in two with --threshold"
         )
     labels, classes = columns.categories(column)
+    if pair := columns.alike(classes):
+        raise column.fault(
+            pair[1], f"and {pair[0]!r} look like one class; spell them alike, or more apart"
+        )
     if len(classes) < 2:
         raise column.fault(classes[0], "is the only class")
     for name, size in zip(classes, np.bincount(labels), strict=True):
