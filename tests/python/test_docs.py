@@ -55,7 +55,10 @@ def test_the_code_blocks_run(page):
         "images": torch.rand(24, 1, 28, 28),
         "padded": torch.randn(3, 20, 2),
         "points": torch.randn(20, 2, requires_grad=True),
+        "result_file": next((ROOT / "tests/python/train/format-1/test").glob("*.json")),
+        "pixels": torch.rand(2, 16, 16, 1),
     }
     for block in blocks(page, "python"):
         exec(block, names)
-    assert names["s" if page.name == "bounds.md" else "loss"] > 0
+    result = {"bounds.md": "s", "boundary.md": "on_grids", "training.md": "features"}
+    assert torch.as_tensor(names[result.get(page.name, "loss")]).max() > 0

@@ -48,7 +48,7 @@ def _read_workbook(path: Path, sheet: str | None) -> tuple[str, list[tuple[int, 
     with reading(path), CalamineWorkbook.from_path(path) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet {sheet!r}, but {', '.join(book.sheet_names)}")
-        chosen = book.get_sheet_by_name(sheet or book.sheet_names[0])
+        chosen = book.get_sheet_by_name(sheet or book.sheet_names[0], load_merged_cells=False)
         name = f"{path}, sheet {chosen.name!r}" if len(book.sheet_names) > 1 else str(path)
         return name, list(enumerate(map(list, chosen.to_python(skip_empty_area=False)), 1))
 
