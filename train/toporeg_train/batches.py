@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 import toporeg
-from toporeg_train.data import Examples
+from toporeg_train.data import Array, Examples
 
 SUB_BATCHES = 8
 SHUFFLED_SIZE = 32
@@ -38,10 +38,10 @@ class Standardise(nn.Module):
         self.register_buffer("mean", torch.zeros(shape[-1]))
         self.register_buffer("deviation", torch.ones(shape[-1]))
 
-    def fit(self, examples: Examples) -> "Standardise":
-        mean = examples.images.mean((0, 1, 2), dtype=np.float64)
-        squares = sum(np.square(image - mean).mean((0, 1)) for image in examples.images)
-        deviation = np.sqrt(squares / len(examples.images))
+    def fit(self, images: Array) -> "Standardise":
+        mean = images.mean((0, 1, 2), dtype=np.float64)
+        squares = sum(np.square(image - mean).mean((0, 1)) for image in images)
+        deviation = np.sqrt(squares / len(images))
         self.mean.copy_(torch.from_numpy(mean))
         self.deviation.copy_(torch.from_numpy(np.where(deviation > 0, deviation, 1)))
         return self
@@ -64,7 +64,7 @@ class Feed(nn.Module):
     def __init__(self, examples: Examples, *, padding: int = 0, flip: bool = False) -> None:
         super().__init__()
         self.padding, self.flip = padding, flip
-        self.standardise = Standardise(examples.images.shape[1:]).fit(examples)
+        self.standardise = Standardise(examples.images.shape[1:]).fit(examples.images)
         images = torch.from_numpy(examples.images)
         padded = nn.functional.pad(images, (0, 0, *[padding] * 4)) if padding else images
         self.register_buffer("images", padded, persistent=False)

@@ -17,7 +17,7 @@ class Examples(NamedTuple):
     images: Array  # [count, height, width, channels], as they were read.
     labels: Array  # From 0.
 
-    def take(self, which: Array) -> "Examples":
+    def take(self, which: Array | slice) -> "Examples":
         return Examples(self.images[which], self.labels[which])
 
     def split(self, size: int, seed: int, most_left: int | None = None) -> list["Examples"]:

@@ -1,5 +1,7 @@
-"""MNIST, SVHN and CIFAR-10, through torchvision."""
+"""MNIST, Fashion-MNIST, SVHN and CIFAR-10, through torchvision."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +18,13 @@ DIGITS = [str(digit) for digit in range(10)]
 
 def read_published(name: str, root: Path) -> Data:
     """From torchvision's layout under `root`, to which whatever is missing is downloaded."""
-    read, faulty_files = {
-        "MNIST": (_mnist, _missing_mnist_files),
+    readers: dict[str, tuple[Callable[..., Data], Callable[[Path], list[Path]]]] = {
+        "MNIST": (partial(_mnist, name), partial(_missing_mnist_files, name)),
+        "FashionMNIST": (partial(_mnist, name), partial(_missing_mnist_files, name)),
         "SVHN": (_svhn, _faulty_svhn_files),
         "CIFAR10": (_cifar10, _faulty_cifar10_files),
-    }[name]
+    }
+    read, faulty_files = readers[name]
     if faulty := faulty_files(root):
         root.mkdir(parents=True, exist_ok=True)
         try:
@@ -33,18 +37,18 @@ def read_published(name: str, root: Path) -> Data:
     return read(root, download=False)
 
 
-def _mnist_files(root: Path) -> list[Path]:
+def _mnist_files(name: str, root: Path) -> list[Path]:
     kinds = "images-idx3", "labels-idx1"
-    return [root / f"MNIST/raw/{part}-{kind}-ubyte" for part in ("train", "t10k") for kind in kinds]
+    return [root / name / f"raw/{part}-{x}-ubyte" for part in ("train", "t10k") for x in kinds]
 
 
-def _missing_mnist_files(root: Path) -> list[Path]:
-    return [path for path in _mnist_files(root) if not path.is_file()]
+def _missing_mnist_files(name: str, root: Path) -> list[Path]:
+    return [path for path in _mnist_files(name, root) if not path.is_file()]
 
 
-def _mnist(root: Path, *, download: bool) -> Data:
+def _mnist(name: str, root: Path, *, download: bool) -> Data:
     if download:
-        datasets.MNIST(root, download=True)
+        getattr(datasets, name)(root, download=True)
 
     def part(image_file: Path, label_file: Path) -> Examples:
         advice = "Delete it to have it downloaded again"
@@ -56,8 +60,8 @@ def _mnist(root: Path, *, download: bool) -> Data:
                 raise ValueError(f"it does not hold {len(images)} digits, one for each image")
         return Examples(images[..., None], labels)
 
-    files = _mnist_files(root)
-    return Data("MNIST", DIGITS, part(*files[:2]), part(*files[2:]))
+    files = _mnist_files(name, root)
+    return Data(name, DIGITS, part(*files[:2]), part(*files[2:]))
 
 
 def _faulty_svhn_files(root: Path) -> list[Path]:
