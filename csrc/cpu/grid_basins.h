@@ -45,7 +45,7 @@ class GridBasins {
       const int first = below(saddle);
       for_each_bit(crossings_at(saddle), [&](int neighbour) {
         saddles_[waiting_] = saddle;
-        walkers_[2 * waiting_] = first;
+        walkers_[int64_t{2} * waiting_] = first;
         walkers_[2 * waiting_ + 1] = saddle + stencil.offsets[neighbour];
         if (++waiting_ == kBatch) add_waiting_edges();
       });
@@ -111,8 +111,9 @@ class GridBasins {
     int64_t count = 0;
     for (int word = 0; word < stencil_.words; ++word) {
       if (descent_.saddles[word] == 0) continue;
-      for (int i = 0; i < stencil_.neighbours; ++i)
+      for (int i = 0; i < stencil_.neighbours; ++i) {
         count += std::popcount(descent_.crossings[i][word]);
+      }
     }
     return count;
   }
@@ -134,7 +135,7 @@ class GridBasins {
       count = left;
     }
     for (const int walker : std::span(walking, count)) finish(walkers_[walker]);
-    for (int i = 0; i < waiting_; ++i) {
+    for (int64_t i = 0; i < waiting_; ++i) {
       basins_.add_edge(saddles_[i], known_basins_[walkers_[2 * i]],
                        known_basins_[walkers_[2 * i + 1]]);
     }

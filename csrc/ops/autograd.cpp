@@ -1,5 +1,6 @@
 #include "ops/autograd.h"
 
+#include <ATen/TensorOperators.h>
 #include <torch/csrc/autograd/autograd.h>
 
 namespace toporeg::ops {

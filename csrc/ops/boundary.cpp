@@ -35,7 +35,7 @@ Tensor without_most_robust(const Tensor& pieces, const Tensor& scores, int64_t f
 Tensor weights_of(const FieldBatch& batch, int64_t keep) {
   check_positive("keep", keep);
   const Tensor scores = batch.values.detach();
-  const Tensor pieces =
+  Tensor pieces =
       call_backend<boundary_outputs>("toporeg::_boundary", scores, batch.edges, batch.ndim);
   if (keep == 1) return pieces;
   return without_most_robust(pieces.flatten(-batch.ndim), scores.flatten(-batch.ndim), keep - 1)
@@ -59,8 +59,9 @@ Tensor margins(const Tensor& outputs, c10::SymInt rows) {
                     "the model must give a score for each row, or one for each class: the shape [",
                     rows, "] or [", rows, ", classes], but got ", outputs.sym_sizes());
   const Tensor scores = outputs.to(working_type("the model's scores", outputs));
-  if (scores.dim() == 1 || scores.sym_size(1) == 1)
+  if (scores.dim() == 1 || scores.sym_size(1) == 1) {
     return scores.reshape_symint({1, std::move(rows)});
+  }
   const std::vector<Tensor> classes = scores.t().contiguous().unbind();
   // The best of the classes before each, and then of those after it as well.
   std::vector<Tensor> others(classes.size());

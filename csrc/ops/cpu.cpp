@@ -21,7 +21,7 @@ const cpu::Kernels<T>& active_kernels() {
   return cpu::active_instruction_set().kernels<T>();
 }
 
-template <class T>
+template <class T>  // NOLINTNEXTLINE(misc-multiple-inheritance): two unrelated sets of ops.
 class CpuKernels : public cpu::CloudOps<T>, public cpu::FieldOps<T> {
  public:
   explicit CpuKernels(at::Device /*device*/)

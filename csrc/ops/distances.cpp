@@ -29,8 +29,9 @@ struct DistancesFunction : torch::autograd::Function<DistancesFunction> {
                                                       static_cast<int64_t>(side));
     };
     variable_list by_inputs(3);
-    if (context->needs_input_grad(0))
+    if (context->needs_input_grad(0)) {
       by_inputs[0] = gradient(is_one_cloud ? Side::kBoth : Side::kQueries);
+    }
     if (context->needs_input_grad(1) && !is_one_cloud) by_inputs[1] = gradient(Side::kSamples);
     return differentiable(
         by_inputs, {saved[1], saved[2]}, by_outputs[0], [&](const variable_list& x) {

@@ -4,6 +4,8 @@
 // where the kernel's result is finite.
 #pragma once
 
+#include <ATen/TensorOperators.h>
+
 #include "ops/backend.h"
 #include "views.h"
 

@@ -119,8 +119,9 @@ Tensor separation(const Tensor& features, const LossContext& context) {
   };
   for (int second = 0; second < groups.count(); ++second) {
     for (int first = 0; first < second; ++first) {
-      if (groups.labels[first] == groups.labels[second] || !rules.share.takes(first, second))
+      if (groups.labels[first] == groups.labels[second] || !rules.share.takes(first, second)) {
         continue;
+      }
       add(first, second);
       if (rules.both_orders) add(second, first);
     }

@@ -68,7 +68,9 @@ struct FieldCase {
 
   /// Kruskal's algorithm on all edges.
   std::vector<int> killers(int field, T sign) const {
-    const auto key = [&](int64_t v) { return std::pair(sign * values[field * size + v], v); };
+    const auto key = [&](int64_t v) {
+      return std::pair(sign * values[int64_t{field} * size + v], v);
+    };
     std::vector<size_t> order(from.size());
     std::iota(order.begin(), order.end(), 0);
     const auto entry = [&](size_t edge) { return std::max(key(from[edge]), key(to[edge])); };

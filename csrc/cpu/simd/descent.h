@@ -20,8 +20,9 @@ void compare(const Stencil& stencil, const T* values, Rows<Word> falls, int begi
           bits |= Word{lane_bits(load(own + offset + i) < load(own + i))} << i;
         }
       } else {
-        for (int v = first; v < last; ++v)
+        for (int v = first; v < last; ++v) {
           bits |= Word{values[v + offset] < values[v]} << (v - first);
+        }
       }
       falls[plane][first / kWordBits] = bits;
     }
@@ -50,10 +51,12 @@ class Stretch {
     const Bits saddles = seed(/*is_crossing=*/true);
     store(descent_.saddles + word_, saddles);
     if (!math::any(saddles)) return;
-    do flood();
-    while (math::any(seed(/*is_crossing=*/true)));
-    for (int i = 0; i < stencil_.neighbours; ++i)
+    do {
+      flood();
+    } while (math::any(seed(/*is_crossing=*/true)));
+    for (int i = 0; i < stencil_.neighbours; ++i) {
       store(descent_.crossings[i] + word_, crossings_[i]);
+    }
   }
 
  private:
@@ -82,8 +85,9 @@ class Stretch {
     for (int bit = 0; bit < 8; ++bit) bytes[bit] = (minima >> bit & kEachByte) * Descent::kArrived;
     for (int digit = 0; 1 << digit < stencil_.neighbours; ++digit) {
       Bits ones{};
-      for (int i = 1 << digit; i < stencil_.neighbours; i = (i + 1) | 1 << digit)
+      for (int i = 1 << digit; i < stencil_.neighbours; i = (i + 1) | 1 << digit) {
         ones |= reached_[i];
+      }
       for (int bit = 0; bit < 8; ++bit) bytes[bit] |= (ones >> bit & kEachByte) << digit;
     }
     for (int bit = 0; bit < 8; ++bit) {

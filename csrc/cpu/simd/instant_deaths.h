@@ -9,12 +9,12 @@ template <class T>
 bool write_instant_deaths(const T* values, const FieldDiagram<T>& diagram, int begin, int end) {
   const FieldDiagram<T> own = diagram;  // Which no store below can change.
   int nans = 0;
-#pragma GCC ivdep
+#pragma GCC ivdep  // NOLINT(clang-diagnostic-unknown-pragmas)
   for (int vertex = begin; vertex < end; ++vertex) {
     const T value = values[vertex];
     own.births[vertex] = value;
     own.write(vertex, vertex, value);
-    nans |= static_cast<int>(value != value);
+    nans |= __builtin_isnan(value);
   }
   return nans == 0;
 }
