@@ -21,7 +21,8 @@ class SmallConvNet(nn.Module):
     def __init__(self, images: Array, classes: int) -> None:
         super().__init__()
         self.standardise = Standardise(images.shape[1:]).fit(images)
-        self.network = ConvNet(MNIST_WIDTHS, classes).to(memory_format=torch.channels_last)
+        self.network = ConvNet(MNIST_WIDTHS, classes, images.shape[-1])
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         count = len(images)
@@ -52,7 +53,6 @@ class Pretrained(nn.Module):
         self.side = side
         self.standardise = Standardise(images.shape[1:]).fit(images)
         self.body = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0)
-        self.body.to(memory_format=torch.channels_last)
         self.head = nn.Linear(RESNET_FEATURES, classes)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
