@@ -32,8 +32,9 @@ endif()
 message(STATUS "toporeg is built for the CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
 find_package(CUDAToolkit REQUIRED)
-add_library(toporeg_cuda OBJECT cuda/boruvka.cu cuda/density.cu cuda/directions.cu cuda/distances.cu
-                                cuda/dtm.cu cuda/fields.cu cuda/rips.cu cuda/separation.cu)
+add_library(toporeg_cuda OBJECT
+  cuda/band.cu cuda/boruvka.cu cuda/density.cu cuda/directions.cu cuda/distances.cu cuda/dtm.cu
+  cuda/fields.cu cuda/rips.cu cuda/separation.cu)
 target_include_directories(toporeg_cuda PRIVATE . csrc)
 set_target_properties(toporeg_cuda PROPERTIES
   CUDA_VISIBILITY_PRESET hidden CUDA_COMPILER_LAUNCHER "${CMAKE_CXX_COMPILER_LAUNCHER}")

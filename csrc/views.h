@@ -104,8 +104,10 @@ struct DtmProblem : CloudPairs<T> {
   double mass;
   T power;
 
-  /// Null, or as large as the queries: where the forward pass may leave notes for the backward one.
+  /// Where the forward pass leaves notes for the backward one: null if there will be none, or else
+  /// room for queries with `kSpareNotes` more channels.
   void* notes = nullptr;
+  static constexpr int kSpareNotes = 3;
 };
 
 template <class T>

@@ -1,51 +1,22 @@
 // The stages that the ops on pairs of clouds share: magnitudes, distances, and their gradient.
 #pragma once
 
-#include "cuda/points.cuh"
-#include "cuda/report.cuh"
+#include <algorithm>
+
+#include "cuda/pull_tiles.cuh"
 
 namespace toporeg::cuda {
 
+/// Returns one for each pair of clouds, and checks their lengths.
 template <class T>
-struct FindMagnitudes {
-  CloudPairs<T> pairs;
-  math::Magnitude<T>* magnitudes;
+const math::Magnitude<T>* find_magnitudes(const CloudPairs<T>& pairs, Device& device);
 
-  /// Returns one for each pair of clouds, and checks their lengths.
-  static const math::Magnitude<T>* of(const CloudPairs<T>& pairs, Device& device) {
-    const int64_t count = pairs.queries.count;
-    const FindMagnitudes work{pairs, device.allocate<math::Magnitude<T>>(count)};
-    check(cudaMemsetAsync(work.magnitudes, 0, count * sizeof(math::Magnitude<T>), device.stream()));
-    launch_stage<FindMagnitudes>(work, count * work.blocks_each(), device);
-    return work.magnitudes;
-  }
-
-  TOPOREG_INLINE int64_t blocks_each() const {
-    const int64_t values = (pairs.queries.size + pairs.samples.size) * pairs.queries.channels;
-    return crew_size(pairs.queries.count, values / (int64_t{8} * kMaxThreads));
-  }
-
-  __device__ static void run(const FindMagnitudes& work, Crew grid) {
-    grid.by_crew(work.pairs.queries.count, work.blocks_each(), [&](int64_t cloud, Crew crew) {
-      math::Magnitude<T> seen{};
-      const auto include = [&](const Clouds<T>& clouds) {
-        if (crew.leads()) require_length(clouds, cloud);
-        const Rows<const T> rows = clouds[cloud];
-        crew.by_thread(rows.count * rows.width, [&](int64_t i) { seen.include(rows.data[i]); });
-      };
-      include(work.pairs.queries);
-      include(work.pairs.samples);
-      raise(work.magnitudes[cloud].finite_bits, seen.finite_bits);
-      raise(work.magnitudes[cloud].all_bits, seen.all_bits);
-    });
-  }
-
- private:
-  __device__ static void raise(math::IntOf<T>& shared, AtomicInt<T> own) {
-    own = -warp_least(-own);
-    if (lane() == 0 && own != 0) atomicMax(reinterpret_cast<AtomicInt<T>*>(&shared), own);
-  }
-};
+/// For `Crew::by_crew`: a block for each of a cloud's `tasks`. Clouds without padding are mostly
+/// far below their `size`, so they get only a few.
+template <class T>
+int64_t crew_size(const Clouds<T>& clouds, int64_t tasks) {
+  return std::clamp<int64_t>(tasks, 1, clouds.starts == nullptr ? math::kLargest<int> : 8);
+}
 
 /// Some queries of some clouds, and a row of `matrix` for each: one entry per sample.
 template <class T>
@@ -60,7 +31,7 @@ struct Band {
 
   static Band whole(const CloudPairs<T>& pairs, T* matrix, Device& device) {
     return {
-        pairs, FindMagnitudes<T>::of(pairs, device), 0, pairs.queries.count, 0, pairs.queries.size,
+        pairs, find_magnitudes(pairs, device), 0, pairs.queries.count, 0, pairs.queries.size,
         matrix};
   }
 
@@ -105,70 +76,50 @@ struct Band {
 
 /// Fills a band's matrix with distances.
 template <class T>
-struct Measure {
-  static void launch(const Band<T>& band, const Device& device) {
-    launch_stage<Measure>(band, band.clouds * blocks_each(band), device,
-                          DistanceTiles<T>::kSharedBytes);
-  }
+void measure(const Band<T>& band, const Device& device);
 
-  TOPOREG_INLINE static int64_t blocks_each(const Band<T>& band) {
-    return crew_size(band.clouds, DistanceTiles<T>::count(band.queries, band.pairs.samples.size));
-  }
-
-  __device__ static void run(const Band<T>& band, Crew grid) {
-    grid.by_crew(band.clouds, blocks_each(band), [&](int64_t job, Crew crew) {
-      const int64_t cloud = band.first_cloud + job;
-      const auto ruler =
-          math::Ruler<T>::for_sums(band.pairs.metric, band.magnitudes[cloud].largest());
-      const Rows<T> matrix = band.matrix_of(cloud);
-      DistanceTiles<T>::measure({band.queries_of(cloud), ruler.scale},
-                                {band.pairs.samples[cloud], ruler.scale}, ruler, crew,
-                                [&](int64_t u, int64_t v, T distance) { matrix[u][v] = distance; });
-    });
-  }
-};
-
-/// The gradient of one side of a band. `Pulls` has the `band`, `strength(cloud, query, sample)` as
-/// from `ruler_for_pulls`, and `store(cloud, row, channel, sum)`, with rows counted through all
-/// clouds.
-template <class T, bool OnSamples, bool Manhattan = false>
+/// The gradient of one side of a band. `Pulls` has the `band`; `reader(cloud)`, which returns a
+/// function of (query, sample) as `PullTiles` wants it, for strengths from `ruler_for_pulls`; and
+/// `store(cloud, row, channel, sum)`, with rows counted through all clouds.
+template <class T, class Pulls>
 struct Pull {
-  template <class Pulls>
-  static void launch(const Pulls& pulls, const Device& device) {
-    const int64_t blocks = pulls.band.clouds * blocks_each(pulls.band);
-    if (pulls.band.pairs.metric == Metric::kManhattan) {
-      launch_stage<Pull<T, OnSamples, true>>(pulls, blocks, device, PullTiles<T>::kSharedBytes);
-    } else {
-      launch_stage<Pull>(pulls, blocks, device, PullTiles<T>::kSharedBytes);
-    }
-  }
+  Pulls pulls;
+  bool on_samples;
+  PullTiles<T> tiles;
+  int64_t blocks_each;
 
-  TOPOREG_INLINE static int64_t blocks_each(const Band<T>& band) {
-    const int64_t targets = OnSamples ? band.pairs.samples.size : band.queries;
-    return crew_size(
-        band.clouds,
-        divide_up(PullTiles<T>::count(targets, band.pairs.queries.channels), kMaxWarps));
-  }
-
-  template <class Pulls>
-  __device__ static void run(const Pulls& pulls, Crew grid) {
+  static void launch(const Pulls& pulls, bool on_samples, const Device& device) {
     const Band<T>& band = pulls.band;
-    grid.by_crew(band.clouds, blocks_each(band), [&](int64_t job, Crew crew) {
-      const int64_t cloud = band.first_cloud + job;
-      const T scale = band.ruler_for_pulls(cloud).scale;
-      const ScaledRows<T> queries{band.queries_of(cloud), scale};
-      const ScaledRows<T> samples{band.pairs.samples[cloud], scale};
-      PullTiles<T>::template sum<Manhattan>(
-          OnSamples ? samples : queries, OnSamples ? queries : samples, crew,
-          [&](int64_t u, int64_t v) {
-            return pulls.strength(cloud, OnSamples ? v : u, OnSamples ? u : v);
-          },
-          [&](int64_t row, int64_t channel, T sum) {
-            const int64_t first = OnSamples ? band.pairs.samples.start(cloud) : band.start(cloud);
-            pulls.store(cloud, first + row, channel, sum);
-          });
-    });
+    const int64_t targets = on_samples ? band.pairs.samples.size : band.queries;
+    const int64_t pivots = on_samples ? band.queries : band.pairs.samples.size;
+    const PullTiles<T> tiles(band.clouds, targets, pivots, band.pairs.queries.channels);
+    const Pull work{pulls, on_samples, tiles, crew_size(band.pairs.queries, tiles.blocks(targets))};
+    const auto launch = band.pairs.metric == Metric::kManhattan ? launch_stage<Stage<true>, Pull>
+                                                                : launch_stage<Stage<false>, Pull>;
+    launch(work, band.clouds * work.blocks_each, device, PullTiles<T>::kSharedBytes);
   }
+
+  template <bool Manhattan>
+  struct Stage {
+    __device__ static void run(const Pull& work, Crew grid) {
+      const Band<T>& band = work.pulls.band;
+      const bool on_samples = work.on_samples;
+      grid.by_crew(band.clouds, work.blocks_each, [&](int64_t job, Crew crew) {
+        const int64_t cloud = band.first_cloud + job;
+        const T scale = band.ruler_for_pulls(cloud).scale;
+        const ScaledRows<T> queries{band.queries_of(cloud), scale};
+        const ScaledRows<T> samples{band.pairs.samples[cloud], scale};
+        const auto read = work.pulls.reader(cloud);
+        work.tiles.template sum<Manhattan>(
+            on_samples ? samples : queries, on_samples ? queries : samples, crew,
+            [&](int u, int v) { return read(on_samples ? v : u, on_samples ? u : v); },
+            [&](int row, int channel, T sum) {
+              const int64_t top = on_samples ? band.pairs.samples.start(cloud) : band.start(cloud);
+              work.pulls.store(cloud, top + row, channel, sum);
+            });
+      });
+    }
+  };
 };
 
 }  // namespace toporeg::cuda

@@ -2,7 +2,9 @@
 // at least halves their number. Each round measures all distances afresh, tile by tile.
 #include "cuda/band.cuh"
 #include "cuda/boruvka.h"
+#include "cuda/distance_tiles.cuh"
 #include "cuda/merge_tree.cuh"
+#include "cuda/report.cuh"
 #include "math/sublevel.h"
 
 namespace toporeg::cuda {
@@ -41,10 +43,11 @@ struct Forest {
   const math::Magnitude<T>* of_points;
   const math::Magnitude<T>* of_weights;  // Null without weights.
   int* remaining;                        // Each cloud's components; zero if it is flawed.
+  int parts;  // So many blocks share the search from each vertex.
 
   int* components;
   int* parents;              // A root's, in this round.
-  TreeEdge<T>* nearest;      // The earliest edge to another component.
+  TreeEdge<T>* nearest;      // The earliest edge to another component, in each part.
   AtomicInt<T>* best_value;  // A root's, over its component: as `math::ordinal`,
   Counter* best_ends;        // and the lower and the higher end.
   TreeEdge<T>* edges;        // The one by which it ceased to be a root.
@@ -101,61 +104,102 @@ struct Plant {
   }
 };
 
-/// A block finds `nearest` for one warp's worth of vertices.
+/// A block finds one part's `nearest` for a strip of vertices, which are its tiles' columns.
 template <class T>
 struct Search {
-  static constexpr size_t kSharedBytes = DistanceTiles<T>::kSharedBytes;
-  static_assert(kMaxThreads * sizeof(TreeEdge<T>) <= kSharedBytes);
+  using Tiles = LargeTiles<T>;
+  static constexpr int kColumns = Tiles::kColumnsOfLane;
+  static constexpr T kSlack = 1 + 16 * std::numeric_limits<T>::epsilon();
+  static constexpr T kTiny = std::numeric_limits<T>::min();
 
-  TOPOREG_INLINE static int64_t strips(const Forest<T>& forest) {
-    return divide_up(forest.size(), kWarp);
+  /// The far end of an edge. Among one vertex's edges of equal value, the lowest comes first.
+  struct Candidate {
+    T value;
+    int other;
+
+    __device__ bool before(const Candidate& rival) const {
+      return math::enters_before(value, other, rival.value, rival.other);
+    }
+  };
+  static_assert(sizeof(Candidate) * kColumns * kMaxThreads <= Tiles::kSharedBytes);
+
+  TOPOREG_INLINE static int64_t strips(int64_t size) { return divide_up(size, Tiles::kAcross); }
+
+  /// Enough that the last blocks do not leave most of the device idle.
+  static int parts_for(const Clouds<T>& clouds, const Device& device) {
+    return static_cast<int>(math::lesser(
+        divide_up(int64_t{8} * device.multiprocessors(), clouds.count * strips(clouds.size)),
+        divide_up(clouds.size, Tiles::kDown)));
   }
 
-  __device__ static void run(const Forest<T>& forest, Crew crew) {
-    crew.by_block(forest.problem.clouds.count * strips(forest), [&](int64_t task) {
-      const int64_t cloud = task / strips(forest);
-      const int64_t left = task % strips(forest) * kWarp;
-      const int64_t length = forest.problem.clouds.length(cloud);
+  __device__ static void run(const Forest<T>& forest, Crew grid) {
+    const int64_t each = strips(forest.size());
+    grid.by_crew(forest.problem.clouds.count * each, forest.parts, [&](int64_t job, Crew crew) {
+      const int64_t cloud = job / each;
+      const auto left = static_cast<int>(job % each * Tiles::kAcross);
+      const auto length = static_cast<int>(forest.problem.clouds.length(cloud));
       if (forest.remaining[cloud] <= 1 || left >= length) return;
-      auto* const found = shared_memory<TreeEdge<T>>();
-      found[thread_in_block()] = sweep(forest, cloud, left);
+      Candidate best[kColumns];
+      sweep(forest, cloud, left, crew, best);
+
+      const Rows<Candidate> found{shared_memory<Candidate>(), kMaxWarps, Tiles::kAcross};
+      unrolled<kColumns>([&](int j) { found[warp_in_block()][Tiles::column(0, j)] = best[j]; });
       __syncthreads();
-      if (warp_in_block() == 0 && left + lane() < length) {
-        TreeEdge<T> best = found[lane()];
-        for (int other = lane() + kWarp; other < kMaxThreads; other += kWarp) {
-          if (found[other].before(best)) best = found[other];
+      in_parallel(math::lesser(Tiles::kAcross, length - left), [&](int column) {
+        Candidate first = found[0][column];
+        for (int warp = 1; warp < kMaxWarps; ++warp) {
+          if (found[warp][column].before(first)) first = found[warp][column];
         }
-        const int64_t first = cloud * forest.size();
-        forest.nearest[first + left + lane()] = best;
-        atomicMin(&forest.best_value[first + forest.components[first + left + lane()]],
-                  AtomicInt<T>{math::ordinal(best.value)});
-      }
-      __syncthreads();
+        const int vertex = left + column;
+        const int64_t top = cloud * forest.size();
+        forest.nearest[crew.block * forest.vertices() + top + vertex] = {
+            first.value, math::lesser(vertex, first.other), math::greater(vertex, first.other)};
+        atomicMin(&forest.best_value[top + forest.components[top + vertex]],
+                  AtomicInt<T>{math::ordinal(first.value)});
+      });
     });
   }
 
-  /// The earliest edge among those that this thread measures.
-  __device__ __forceinline__ static TreeEdge<T> sweep(const Forest<T>& forest, int64_t cloud,
-                                                      int64_t left) {
+  /// Finds the `best` of the edges that this thread measures.
+  __device__ __forceinline__ static void sweep(const Forest<T>& forest, int64_t cloud, int left,
+                                               Crew crew, Candidate (&best)[kColumns]) {
     const RipsProblem<T>& problem = forest.problem;
     const auto ruler = math::Ruler<T>::for_sums(problem.metric, forest.of_points[cloud].largest());
     const ScaledRows<T> points{problem.clouds[cloud], ruler.scale};
+    const auto last = static_cast<int>(points.count - 1);
     const int64_t first = cloud * forest.size();
-    const auto birth = [&](int64_t u) {
-      return problem.weights == nullptr ? 0 : problem.weights[first + u];
+    const auto birth = [&](int u) {
+      return problem.weights == nullptr ? 0 : problem.weights[first + math::lesser(u, last)];
     };
-    const int* const components = forest.components + first;
-    TreeEdge<T> best{math::kInfinity<T>, math::kLargest<int>, 0};
-    for (int64_t top = 0; top < points.count; top += DistanceTiles<T>::kDown) {
-      DistanceTiles<T>::measure_tile(
-          points, points, ruler, top, left, [&](int64_t u, int64_t v, T length) {
-            const TreeEdge<T> edge{math::edge_value(problem.filtration, birth(u), birth(v), length),
-                                   static_cast<int>(math::lesser(u, v)),
-                                   static_cast<int>(math::greater(u, v))};
-            if (edge.before(best) && components[u] != components[v]) best = edge;
-          });
-    }
-    return best;
+    const auto component = [&](int u) { return forest.components[first + math::lesser(u, last)]; };
+    // Without weights, most edges are ruled out by their sums alone.
+    const auto limit_for = [&](T value) {
+      return problem.weights == nullptr ? ruler.sum(value + kTiny) * kSlack + kTiny
+                                        : math::kInfinity<T>;
+    };
+    T limits[kColumns];
+    int own[kColumns];
+    unrolled<kColumns>([&](int j) {
+      best[j] = {math::kInfinity<T>, math::kLargest<int>};
+      limits[j] = math::kInfinity<T>;
+      own[j] = component(Tiles::column(left, j));
+    });
+    crew.by_block(divide_up(points.count, Tiles::kDown), [&](int64_t tile) {
+      const auto top = static_cast<int>(tile * Tiles::kDown);
+      T sums[Tiles::kRowsOfWarp][kColumns] = {};
+      Tiles::add_sums(points, points, ruler.is_manhattan(), top, left, sums);
+      unrolled<Tiles::kRowsOfWarp, kColumns>([&](int i, int j) {
+        const int u = Tiles::row(top, i);
+        if ((sums[i][j] > limits[j]) | (component(u) == own[j]) | (u > last)) return;
+        const Candidate next{
+            math::edge_value(problem.filtration, birth(u), birth(Tiles::column(left, j)),
+                             ruler.length(sums[i][j])),
+            u};
+        if (!next.before(best[j])) return;
+        best[j] = next;
+        limits[j] = limit_for(next.value);
+      });
+    });
   }
 };
 
@@ -164,7 +208,11 @@ struct BreakTies {
   __device__ static void run(const Forest<T>& forest, Crew crew) {
     forest.for_each_vertex(crew, [&](int64_t cloud, int64_t first, int vertex) {
       if (forest.remaining[cloud] <= 1) return;
-      const TreeEdge<T> edge = forest.nearest[first + vertex];
+      TreeEdge<T> edge = forest.nearest[first + vertex];
+      for (int part = 1; part < forest.parts; ++part) {
+        const TreeEdge<T> next = forest.nearest[part * forest.vertices() + first + vertex];
+        if (next.before(edge)) edge = next;
+      }
       const int64_t root = first + forest.components[first + vertex];
       if (math::ordinal(edge.value) != forest.best_value[root]) return;
       atomicMin(&forest.best_ends[root], static_cast<Counter>(edge.lower) << 32 | edge.higher);
@@ -233,17 +281,18 @@ void boruvka_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Devi
   const Clouds<T>& clouds = problem.clouds;
   const Clouds<T> weights{problem.weights, clouds.count, clouds.size, 1, clouds.lengths};
   const auto magnitudes = [&](const Clouds<T>& of) {
-    return of.points == nullptr ? nullptr : FindMagnitudes<T>::of({of, of, problem.metric}, device);
+    return of.points == nullptr ? nullptr : find_magnitudes<T>({of, of, problem.metric}, device);
   };
   const int64_t vertices = clouds.count * clouds.size;
+  const int parts = Search<T>::parts_for(clouds, device);
   const Forest<T> forest{problem,
                          pairing,
                          magnitudes(clouds),
                          magnitudes(weights),
-                         device.allocate<int>(clouds.count),
+                         device.allocate<int>(clouds.count), parts,
                          device.allocate<int>(vertices),
                          device.allocate<int>(vertices),
-                         device.allocate<TreeEdge<T>>(vertices),
+                         device.allocate<TreeEdge<T>>(parts * vertices),
                          device.allocate<AtomicInt<T>>(vertices),
                          device.allocate<Counter>(vertices),
                          device.allocate<TreeEdge<T>>(vertices),
@@ -251,8 +300,7 @@ void boruvka_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Devi
   const int64_t blocks = divide_up(vertices, kMaxThreads);
   launch_stage<Plant>(forest, blocks, device);
   for (int64_t most = clouds.size; most > 1; most /= 2) {
-    launch_stage<Search<T>>(forest, clouds.count * Search<T>::strips(forest), device,
-                            Search<T>::kSharedBytes);
+    launch_stage<Search<T>>(forest, clouds.count * Search<T>::strips(clouds.size) * parts, device, LargeTiles<T>::kSharedBytes);
     launch_stage<BreakTies>(forest, blocks, device);
     launch_stage<Hook>(forest, blocks, device);
     launch_stage<Rename>(forest, blocks, device);

@@ -12,12 +12,16 @@ struct DistancePulls {
   const T* by_distances;
   T* by_points;
 
-  __device__ T strength(int64_t cloud, int64_t query, int64_t sample) const {
+  __device__ auto reader(int64_t cloud) const {
     const int64_t width = band.pairs.samples.size;
-    const int64_t top = cloud * band.queries;
-    const int64_t entry = (top + query) * width + sample;
-    const T mirrored = is_one_cloud ? by_distances[(top + sample) * width + query] : 0;
-    return band.ruler_for_pulls(cloud).strength(by_distances[entry] + mirrored, distances[entry]);
+    const int64_t first = cloud * band.queries * width;
+    return [this, width, first, ruler = band.ruler_for_pulls(cloud)](int query, int sample) {
+      const int64_t entry = first + query * width + sample;
+      const T mirrored = is_one_cloud ? by_distances[first + sample * width + query] : 0;
+      return [ruler, slope = by_distances[entry] + mirrored, distance = distances[entry]] {
+        return ruler.strength(slope, distance);
+      };
+    };
   }
 
   __device__ void store(int64_t /*cloud*/, int64_t row, int64_t channel, T sum) const {
@@ -30,7 +34,7 @@ struct DistancePulls {
 template <class T>
 void distances(const CloudPairs<T>& pairs, T* distances, Device& device) {
   if (pairs.queries.count == 0) return;
-  Measure<T>::launch(Band<T>::whole(pairs, distances, device), device);
+  measure(Band<T>::whole(pairs, distances, device), device);
 }
 
 template <class T>
@@ -39,11 +43,7 @@ void distances_backward(const CloudPairs<T>& pairs, Side side, const T* distance
   if (pairs.queries.count == 0) return;
   const DistancePulls<T> pulls{Band<T>::whole(pairs, nullptr, device), side == Side::kBoth,
                                distances, by_distances, by_points};
-  if (side == Side::kSamples) {
-    Pull<T, true>::launch(pulls, device);
-  } else {
-    Pull<T, false>::launch(pulls, device);
-  }
+  Pull<T, DistancePulls<T>>::launch(pulls, side == Side::kSamples, device);
 }
 
 template void distances(const CloudPairs<float>&, float*, Device&);

@@ -13,9 +13,11 @@ __device__ inline void find_leaders(const int64_t* labels, int rows, int64_t ign
   crew.by_warp(rows, [&](int64_t task) {
     const auto row = static_cast<int>(task);
     int leader = row;
-    for (int other = (run_length > 0 ? row - row % run_length : 0) + lane(); other < leader;
+#pragma unroll 4
+    for (int other = (run_length > 0 ? row - row % run_length : 0) + lane(); other < row;
          other += kWarp) {
-      if (run_length > 0 ? labels[other] != ignored : labels[other] == labels[row]) leader = other;
+      const bool joins = run_length > 0 ? labels[other] != ignored : labels[other] == labels[row];
+      if (joins) leader = math::lesser(leader, other);
     }
     leader = warp_least(leader);
     if (lane() == 0) leaders[row] = labels[row] == ignored ? kNone : leader;
@@ -26,6 +28,7 @@ __device__ inline void find_leaders(const int64_t* labels, int rows, int64_t ign
 __device__ inline int place_of(int row, const int* leaders, int rows) {
   const int leader = leaders[row];
   int before = 0;
+#pragma unroll 4
   for (int other = lane(); other < rows; other += kWarp) {
     const int its = leaders[other];
     before += static_cast<int>(its != kNone && (its < leader || (its == leader && other < row)));

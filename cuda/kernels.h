@@ -16,14 +16,21 @@ class Device {
  public:
   static constexpr int64_t kBandEntries = 1 << 25;
 
-  Device(cudaStream_t stream, int multiprocessors, int64_t band_entries = kBandEntries)
-      : stream_(stream), multiprocessors_(multiprocessors), band_entries_(band_entries) {}
+  Device(cudaStream_t stream, int multiprocessors, size_t shared_bytes,
+         int64_t band_entries = kBandEntries)
+      : stream_(stream),
+        multiprocessors_(multiprocessors),
+        shared_bytes_(shared_bytes),
+        band_entries_(band_entries) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
   cudaStream_t stream() const { return stream_; }
   int multiprocessors() const { return multiprocessors_; }
+
+  /// The most that a block may ask for.
+  size_t shared_bytes() const { return shared_bytes_; }
 
   /// About how many distances the workspace may hold at a time: at least those of a small cloud.
   int64_t band_entries() const { return band_entries_; }
@@ -39,6 +46,7 @@ class Device {
 
   cudaStream_t stream_;
   int multiprocessors_;
+  size_t shared_bytes_;
   int64_t band_entries_;
 };
 

@@ -22,7 +22,7 @@ using Counter = unsigned long long;
 inline constexpr int kNone = -1;
 
 /// What a block may use on every architecture without asking.
-inline constexpr size_t kMaxSharedBytes = 48 << 10;
+inline constexpr size_t kUsualSharedBytes = 48 << 10;
 
 /// The largest block, and that of every stage.
 inline constexpr int kMaxThreads = 512;
@@ -54,8 +54,13 @@ struct Shape {
 };
 
 /// `wanted`, with no more blocks of `kernel` than the device can run at once, and at least one.
+/// It also asks for the shared memory.
 template <class Kernel>
 Shape resident(Kernel kernel, Shape wanted, const Device& device) {
+  if (wanted.shared_bytes > kUsualSharedBytes) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(device.shared_bytes())));
+  }
   int each = 1;
   if (wanted.blocks > device.multiprocessors()) {
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, wanted.threads,
@@ -115,15 +120,16 @@ struct Crew {
   }
 };
 
-/// For `Crew::by_crew`: enough blocks for each job's `tasks`, unless the jobs alone fill any GPU.
-TOPOREG_INLINE int64_t crew_size(int64_t jobs, int64_t tasks) {
-  return math::greater<int64_t>(
-      1, math::lesser(tasks, (int64_t{1} << 18) / math::greater<int64_t>(jobs, 1)));
-}
+/// A stage that mostly waits for memory may give up registers for `kResidentBlocks` = 2.
+template <class Stage>
+inline constexpr int kResidentBlocksOf = 1;
+template <class Stage>
+  requires(Stage::kResidentBlocks > 0)
+inline constexpr int kResidentBlocksOf<Stage> = Stage::kResidentBlocks;
 
 /// A `Stage` has `static __device__ void run(const Work&, Crew)`.
 template <class Stage, class Work>
-__global__ void __launch_bounds__(kMaxThreads, 1) run_stage(const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(kMaxThreads, kResidentBlocksOf<Stage>) run_stage(const __grid_constant__ Work work) {
   Stage::run(work, Crew::whole_grid());
 }
 

@@ -9,10 +9,10 @@
 namespace toporeg::ops {
 namespace {
 
-int multiprocessors_of(at::Device device) {
-  int count = 0;
-  C10_CUDA_CHECK(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device.index()));
-  return count;
+int attribute_of(at::Device device, cudaDeviceAttr attribute) {
+  int value = 0;
+  C10_CUDA_CHECK(cudaDeviceGetAttribute(&value, attribute, device.index()));
+  return value;
 }
 
 template <class T>
@@ -20,7 +20,8 @@ class CudaKernels : public cuda::DeviceWithKernels {
  public:
   explicit CudaKernels(at::Device device)
       : DeviceWithKernels(c10::cuda::getCurrentCUDAStream(device.index()),
-                          multiprocessors_of(device)),
+                          attribute_of(device, cudaDevAttrMultiProcessorCount),
+ attribute_of(device, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
         guard_(device) {}
 
   void separation_loss(const SeparationBatch<T>& batch, const double* device_numbers,

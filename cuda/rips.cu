@@ -1,6 +1,8 @@
 // Rips diagrams. A small cloud, or a precomputed one, gets a matrix of distances and one block.
 #include "cuda/band.cuh"
 #include "cuda/boruvka.h"
+#include "cuda/report.cuh"
+#include "cuda/teams.cuh"
 #include "cuda/tree.cuh"
 #include "math/cloud_gradient.h"
 
@@ -66,11 +68,11 @@ struct PrimWork {
     const auto birth = [&](int u) {
       return problem.weights == nullptr ? 0 : problem.weights[first + u];
     };
-    tree.grow(thread_in_block(), block_size(), header->exchange, birth, [&](int u, int v) {
-      const T length =
-          is_precomputed() ? math::precomputed_length(matrix[u][v], matrix[v][u]) : matrix[u][v];
-      return math::edge_value(problem.filtration, birth(u), birth(v), length);
-    });
+    tree.grow(thread_in_block(), block_size(), header->exchange, problem.filtration, birth,
+              [&](int u, int v) {
+                return is_precomputed() ? math::precomputed_length(matrix[u][v], matrix[v][u])
+                                        : matrix[u][v];
+              });
     __syncthreads();
     in_parallel(size, [&](int vertex) {
       const Pairing<T> slot = pairing.from(first + vertex);
@@ -102,14 +104,14 @@ void prim_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Device&
   const bool is_ragged = clouds.starts != nullptr;
   const int64_t rows = is_ragged ? clouds.count : clouds.count * clouds.size;
   const size_t tree_bytes = Tree<T>::bytes(clouds.size);
-  const bool is_shared = sizeof(PrimHeader<T>) + tree_bytes <= kMaxSharedBytes;
+  const bool is_shared = sizeof(PrimHeader<T>) + tree_bytes <= kUsualSharedBytes;
   char* const pool =
       device.allocate<char>(is_shared ? 0 : PrimWork<T>::pool_bytes(clouds.count, rows));
   const int64_t warps = clouds.size <= kMaxVerticesOfOneWarp
                             ? 1
                             : math::lesser<int64_t>(divide_up(clouds.size, kWarp), kMaxWarps);
   const auto solve = [&](const Band<T>& band) {
-    if (band.matrix != nullptr) Measure<T>::launch(band, device);
+    if (band.matrix != nullptr) measure(band, device);
     const Shape wanted{band.clouds, static_cast<int>(warps * kWarp),
                        sizeof(PrimHeader<T>) + (is_shared ? tree_bytes : 0)};
     launch(solve_clouds<T>, resident(solve_clouds<T>, wanted, device), device,
@@ -127,38 +129,51 @@ void prim_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Device&
 
 template <class T>
 struct RipsGradient {
+  static constexpr int kResidentBlocks = sizeof(T) == 4 ? 2 : 1;
+
   RipsProblem<T> problem;
   Pairing<const T> pairing;
   const T* by_deaths;
   T* by_points;
   T* by_weights;
 
-  TOPOREG_INLINE int64_t strips() const { return divide_up(problem.clouds.size, kWarp); }
+  /// A warp takes this many vertices: few, unless it has a long way to look for their edges.
+  TOPOREG_INLINE int64_t strip() const { 
+ return divide_up(problem.clouds.size, problem.clouds.starts == nullptr ? 2048 : 32); }
+  TOPOREG_INLINE int64_t strips() const { return divide_up(problem.clouds.size, strip()); }
 
-  /// Each vertex looks through its cloud for the edges that end in it, so its sum has one order.
+  /// A warp looks through its cloud for the edges that end in its strip, so each sum has one order.
   __device__ static void run(const RipsGradient& work, Crew crew) {
     const Clouds<T>& clouds = work.problem.clouds;
     crew.by_warp(clouds.count * work.strips(), [&](int64_t task) {
       const int64_t cloud = task / work.strips();
-      const int64_t vertex = task % work.strips() * kWarp + lane();
-      const int64_t first = clouds.start(cloud);
-      const int64_t end = first + clouds.length(cloud);
-      if (first + vertex >= end) return;
-      const math::CloudGradient<T> gradient(work.problem, cloud, work.by_points, work.by_weights);
-      for (int64_t dying = first; dying < end; ++dying) {
-        const int64_t u = work.pairing.killers[2 * dying];
-        const int64_t v = work.pairing.killers[2 * dying + 1];
-        if (u != vertex && v != vertex) continue;
-        if (u == v) {
-          gradient.poison(vertex);
-          return;
-        }
-        const int64_t other = u + v - vertex;
-        const auto pull =
-            gradient.pull(vertex, other, work.pairing.deaths[dying], work.by_deaths[dying]);
-        gradient.receive(vertex, other, pull, pull.slopes.by_birth_u);
+      const auto begin = static_cast<int>(task % work.strips() * work.strip());
+      const auto size = static_cast<int>(clouds.length(cloud));
+      const auto is_mine = [&](int vertex) {
+        return begin <= vertex && vertex - begin < work.strip();
+      };
+      const int64_t top = clouds.start(cloud);
+      for (int first = 0; begin < size && first < size; first += kWarp) {
+        const int64_t* const ends = work.pairing.killers + 2 * (top + first + lane());
+        const int lower = first + lane() < size ? static_cast<int>(ends[0]) : kNone;
+        const int higher = first + lane() < size ? static_cast<int>(ends[1]) : kNone;
+        for_each_lane(is_mine(lower) || is_mine(higher), [&](int found) {
+          work.pass_on(cloud, top + first + found, of_lane(found, lower), of_lane(found, higher),
+                       is_mine);
+        });
       }
     });
+  }
+
+  /// Hands the gradient of a death, by the edge (u, v), to those of its ends that are `wanted`.
+  template <class Wanted>
+  __device__ __forceinline__ void pass_on(int64_t cloud, int64_t dying, int u, int v,
+                                          Wanted wanted) const {
+    const math::CloudGradient<T, WholeWarp> gradient(problem, cloud, by_points, by_weights);
+    if (u == v) return gradient.poison(u);
+    const auto pull = gradient.pull(u, v, pairing.deaths[dying], by_deaths[dying]);
+    if (wanted(u)) gradient.receive(u, v, pull, pull.slopes.by_birth_u);
+    if (wanted(v)) gradient.receive(v, u, pull, pull.slopes.by_birth_v);
   }
 };
 
@@ -179,6 +194,7 @@ void rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Device& devi
 template <class T>
 void rips_backward(const RipsProblem<T>& problem, const Pairing<const T>& pairing,
                    const T* by_deaths, T* by_points, T* by_weights, Device& device) {
+  if (problem.clouds.size == 0) return;
   const RipsGradient<T> work{problem, pairing, by_deaths, by_points, by_weights};
   launch_stage<RipsGradient<T>>(work, problem.clouds.count * work.strips(), device);
 }

@@ -10,7 +10,7 @@ namespace separation {
 namespace {
 
 /// A batch within both limits takes three launches in all.
-constexpr int64_t kFewRows = 256;
+constexpr int64_t kFewRows = 128;
 constexpr int64_t kFewValues = 1 << 16;
 
 /// Pairs too large for shared memory share a pool: this many times what one pair of all rows would
@@ -69,15 +69,18 @@ void prepare(const Work<T>& work, const Device& device) {
   const int64_t rows = work.batch.features.count;
   const int64_t width = work.batch.features.width;
   const int64_t groups = Bounds(work.batch).groups;
-  const auto groundwork = math::greater<int64_t>(
-      work.list_length == 0 ? DistanceTiles<T>::count(rows, rows) : 0,
-      divide_up(work.slopes.count * work.slopes.width, int64_t{4} * kMaxThreads));
-  constexpr size_t kTileBytes = DistanceTiles<T>::kSharedBytes;
+  const int64_t measured = work.distances.count;
+  const auto groundwork = [&]<class Tiles>(Tiles) {
+    return math::greater(Tiles::count(measured, measured),
+                         divide_up(work.slopes.count * work.slopes.width, int64_t{4} * kMaxThreads));
+  };
 
   if (rows <= kFewRows && rows * width <= kFewValues) {
     const auto kernel = run_stage<AllAtOnce, Work<T>>;
-    const Shape others = resident(kernel, {groundwork, kMaxThreads, kTileBytes}, device);
-    launch(kernel, {1 + others.blocks, kMaxThreads, kTileBytes}, device, work);
+    Shape shape = resident(
+        kernel, {groundwork(SmallTiles<T>()), kMaxThreads, SmallTiles<T>::kSharedBytes}, device);
+    ++shape.blocks;
+    launch(kernel, shape, device, work);
     return;
   }
   launch_stage<FindLeaders>(work, divide_up(rows, kMaxWarps), device);
@@ -87,7 +90,9 @@ void prepare(const Work<T>& work, const Device& device) {
     launch_stage<SumGroups>(work, divide_up(width, kMaxThreads), device);
     launch_stage<ChooseChannels>(work, groups, device);
   }
-  if (groundwork > 0) launch_stage<Groundwork>(work, groundwork, device, kTileBytes);
+  with_tiles<T>(1, measured, measured, device, [&]<class Tiles>(Tiles tiles) {
+    launch_stage<Groundwork<Tiles>>(work, groundwork(tiles), device, Tiles::kSharedBytes);
+  });
 }
 
 template <class T>
@@ -117,9 +122,10 @@ std::vector<PairLaunch<T>> plan_pairs(const Work<T>& work, Device& device) {
     const size_t one = bytes(bounds.pair_size);
     const size_t pool_bytes =
         with_pool ? math::greater(one, math::lesser(kPoolPairs * one, kPoolBytes)) : 0;
-    const auto kernel = with_pool ? solve_pairs<T, true> : solve_pairs<T, false>;
+    const bool is_large = with_pool || threads > kTierThreads<false>;
+    const auto kernel = is_large ? solve_pairs<T, true> : solve_pairs<T, false>;
     const Shape wanted{bounds.groups * (bounds.groups - 1) / 2, threads,
-                       sizeof(Header<T>) + (fits > solved ? bytes(fits) : 0)};
+                       sizeof(Header<T>) + bytes(fits)};
     const Shape shape = resident(kernel, wanted, device);
     launches.push_back({kernel,
                         shape,
@@ -130,11 +136,11 @@ std::vector<PairLaunch<T>> plan_pairs(const Work<T>& work, Device& device) {
   };
 
   if (work.batch.features.count <= kFewRows) {
-    add_tier(256, kMaxSharedBytes, true);
+    add_tier(256, device.shared_bytes(), true);
   } else {
     add_tier(64, sizeof(T) * 4608, false);  // Up to about 40 vertices.
-    add_tier(256, kMaxSharedBytes, false);
-    add_tier(kMaxThreads, 0, true);
+    add_tier(256, kUsualSharedBytes, false);
+    add_tier(kMaxThreads, device.shared_bytes(), true);
   }
   return launches;
 }
@@ -144,7 +150,7 @@ void finish(const Work<T>& work, const Device& device) {
   const int64_t rows = work.results.gradient == nullptr ? 0 : work.batch.features.count;
   const int64_t width = work.batch.features.width;
   if (work.list_length == 0) {
-    launch_stage<Finish<true>>(work, PullTiles<T>::count(rows, width), device,
+    launch_stage<Finish<true>>(work, tiles_for(work.batch.features).blocks(rows), device,
                                PullTiles<T>::kSharedBytes);
   } else {
     launch_stage<Finish<false>>(work, divide_up(rows * width, kMaxThreads), device);
@@ -171,6 +177,7 @@ void run(Work<T> work, Device& device) {
 template <class T>
 void separation_loss(const SeparationBatch<T>& batch, const double* device_numbers,
                      const SeparationResults<T>& results, Device& device) {
+  require_few_channels(batch.features.width);
   separation::run(separation::allocate_work(batch, device_numbers, results, device), device);
 }
 

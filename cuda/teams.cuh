@@ -1,4 +1,4 @@
-// A warp, or a stage's block, as the team of the functions in math/dtm.h. All its threads must call
+// A warp, or a stage's block, as a team in the sense of math/team.h. All its threads must call
 // `least` and `total` together, and all get the result.
 #pragma once
 
@@ -39,21 +39,21 @@ struct WholeBlock {
 
   template <class T>
   __device__ __forceinline__ static T least(T value) {
-    return across_warps(warp_least(value), [](T a, T b) { return math::lesser(a, b); });
+    return warp_least(of_warps(warp_least(value), math::kLargest<T>));
   }
   template <class T>
   __device__ __forceinline__ static T total(T value) {
-    return across_warps(warp_sum(value), [](T a, T b) { return a + b; });
+    return warp_sum(of_warps(warp_sum(value), T{0}));
   }
 
  private:
-  template <class T, class Fold>
-  __device__ __forceinline__ static T across_warps(T value, Fold fold) {
-    T* const of_warps = shared_memory<T>();
-    if (lane() == 0) of_warps[warp_in_block()] = value;
+  /// Gives the lanes each warp's `value`, and those that are left over the `neutral` one.
+  template <class T>
+  __device__ __forceinline__ static T of_warps(T value, T neutral) {
+    T* const values = shared_memory<T>();
+    if (lane() == 0) values[warp_in_block()] = value;
     __syncthreads();
-    value = of_warps[0];
-    for (int warp = 1; warp < kMaxWarps; ++warp) value = fold(value, of_warps[warp]);
+    value = lane() < kMaxWarps ? values[lane()] : neutral;
     __syncthreads();
     return value;
   }

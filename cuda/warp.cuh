@@ -3,7 +3,7 @@
 
 #include <cuda_runtime.h>
 
-#include "math/elder_rule.h"
+#include "math/edge.h"
 #include "math/separation.h"
 
 namespace toporeg::cuda {
@@ -15,6 +15,31 @@ __device__ __forceinline__ int thread_in_block() { return static_cast<int>(threa
 __device__ __forceinline__ int block_size() { return static_cast<int>(blockDim.x); }
 __device__ __forceinline__ int lane() { return static_cast<int>(threadIdx.x % kWarp); }
 __device__ __forceinline__ int warp_in_block() { return static_cast<int>(threadIdx.x / kWarp); }
+
+/// Loops that unroll, so that the arrays which they index stay in registers.
+template <int Count, class Visit>
+__device__ __forceinline__ void unrolled(Visit visit) {
+#pragma unroll
+  for (int i = 0; i < Count; ++i) visit(i);
+}
+
+template <int Outer, int Inner, class Visit>
+__device__ __forceinline__ void unrolled(Visit visit) {
+  unrolled<Outer * Inner>([&](int i) { visit(i / Inner, i % Inner); });
+}
+
+/// Calls `visit(lane)` on the whole warp, in rising order, for each lane where it `holds`.
+template <class Visit>
+__device__ __forceinline__ void for_each_lane(bool holds, Visit visit) {
+  for (unsigned lanes = __ballot_sync(kAllLanes, holds); lanes != 0; lanes &= lanes - 1) {
+    visit(__ffs(static_cast<int>(lanes)) - 1);
+  }
+}
+
+template <class T>
+__device__ __forceinline__ T of_lane(int lane, T value) {
+  return __shfl_sync(kAllLanes, value, lane);
+}
 
 template <class T, class Fold>
 __device__ __forceinline__ T fold_warp(T value, Fold fold) {
@@ -36,6 +61,12 @@ template <class T>
 __device__ __forceinline__ T warp_least(T value) {
 #if __CUDA_ARCH__ >= 800
   if constexpr (std::is_same_v<T, int>) return __reduce_min_sync(kAllLanes, value);
+  if constexpr (std::is_same_v<T, int64_t>) {
+    constexpr int kSign = ~math::kLargest<int>;
+    const int high = __reduce_min_sync(kAllLanes, static_cast<int>(value >> 32));
+    const int low = value >> 32 == high ? static_cast<int>(value) ^ kSign : math::kLargest<int>;
+    return int64_t{high} << 32 | static_cast<unsigned>(__reduce_min_sync(kAllLanes, low) ^ kSign);
+  }
 #endif
   return fold_warp(value, [](T a, T b) { return math::lesser(a, b); });
 }

@@ -5,8 +5,8 @@
 
 namespace toporeg::math {
 
-/// The gradients of one cloud of a `RipsProblem`.
-template <class T>
+/// The gradients of one cloud of a `RipsProblem`. The whole `Team` makes each call.
+template <class T, class Team = Alone>
 class CloudGradient {
  public:
   TOPOREG_INLINE CloudGradient(const RipsProblem<T>& problem, int64_t cloud, T* by_points,
@@ -36,10 +36,13 @@ class CloudGradient {
 
   /// Adds to the gradients of `vertex` alone. `by_birth` is its end's slope in `pull`.
   TOPOREG_INLINE void receive(int64_t vertex, int64_t other, const Pull& pull, T by_birth) const {
-    if (problem_.weights != nullptr) by_weights_[first_ + vertex] += by_birth;
     if (!is_precomputed()) {
       segment(vertex, other).pull(pull.length, pull.slopes.by_length, by_points_[vertex]);
-    } else if (const T part = precomputed_slope(points_[vertex][other], points_[other][vertex])) {
+    }
+    if (Team::rank() > 0) return;
+    if (problem_.weights != nullptr) by_weights_[first_ + vertex] += by_birth;
+    if (!is_precomputed()) return;
+    if (const T part = precomputed_slope(points_[vertex][other], points_[other][vertex])) {
       by_points_[vertex][other] += part * pull.slopes.by_length;
     }
   }
@@ -47,13 +50,13 @@ class CloudGradient {
   /// For a vertex of a flawed cloud.
   TOPOREG_INLINE void poison(int64_t vertex) const {
     const int64_t width = is_precomputed() ? points_.count : points_.width;
-    for (int64_t c = 0; c < width; ++c) by_points_[vertex][c] = kNaN<T>;
-    if (problem_.weights != nullptr) by_weights_[first_ + vertex] = kNaN<T>;
+    for (int64_t c = Team::rank(); c < width; c += Team::kSize) by_points_[vertex][c] = kNaN<T>;
+    if (problem_.weights != nullptr && Team::rank() == 0) by_weights_[first_ + vertex] = kNaN<T>;
   }
 
  private:
   TOPOREG_INLINE bool is_precomputed() const { return problem_.metric == Metric::kPrecomputed; }
-  TOPOREG_INLINE Segment<T> segment(int64_t from, int64_t to) const {
+  TOPOREG_INLINE Segment<T, Team> segment(int64_t from, int64_t to) const {
     return {problem_.metric, points_[from], points_[to], points_.width};
   }
 

@@ -3,7 +3,7 @@
 // `distance(i)` is the query's distance to sample i. With vectors, each lane is a query of its own.
 #pragma once
 
-#include "math/lanes.h"
+#include "math/team.h"
 
 namespace toporeg::math {
 
@@ -48,18 +48,6 @@ TOPOREG_INLINE void select_few(int samples, Distance distance, V (&nearest)[kFew
     nearest[0] = lesser(nearest[0], next);
   }
 }
-
-/// Whoever selects a radius sees all distances. Threads that each see a part fold their findings.
-struct Alone {
-  template <class U>
-  TOPOREG_INLINE static U least(U value) {
-    return value;
-  }
-  template <class U>
-  TOPOREG_INLINE static U total(U value) {
-    return value;
-  }
-};
 
 /// The `rank`-th smallest distance, by bisecting bit patterns, which order as distances do.
 ///

@@ -7,6 +7,7 @@
 
 #include "include/toporeg/metric.h"
 #include "math/scale.h"
+#include "math/team.h"
 
 namespace toporeg::math {
 
@@ -69,8 +70,8 @@ struct Ruler {
   TOPOREG_INLINE static Ruler of(Metric metric, T scale) { return {metric, scale, 1 / scale}; }
 };
 
-/// Two points, each of `channels` coordinates.
-template <class T>
+/// Two points, each of `channels` coordinates, which the `Team` shares out.
+template <class T, class Team = Alone>
 struct Segment {
   Metric metric;
   const T* from;
@@ -79,14 +80,16 @@ struct Segment {
 
   TOPOREG_INLINE T length() const {
     T largest = 0;
-    for (int64_t c = 0; c < channels; ++c) largest = greater(largest, magnitude(from[c] - to[c]));
-    const auto ruler = Ruler<T>::for_sums(metric, largest);
+    for (int64_t c = Team::rank(); c < channels; c += Team::kSize) {
+      largest = greater(largest, magnitude(from[c] - to[c]));
+    }
+    const auto ruler = Ruler<T>::for_sums(metric, -Team::least(-largest));
     T sum = 0;
-    for (int64_t c = 0; c < channels; ++c) {
+    for (int64_t c = Team::rank(); c < channels; c += Team::kSize) {
       const T difference = (from[c] - to[c]) * ruler.scale;
       sum += ruler.is_manhattan() ? channel_term<true>(difference) : difference * difference;
     }
-    return ruler.length(sum);
+    return ruler.length(Team::total(sum));
   }
 
   /// Adds `slope` times the derivative of `length` by `from` to `by_from`.
@@ -104,7 +107,7 @@ struct Segment {
  private:
   template <bool Manhattan>
   TOPOREG_INLINE void add_pull(T strength, T scale, T* __restrict by_from) const {
-    for (int64_t c = 0; c < channels; ++c) {
+    for (int64_t c = Team::rank(); c < channels; c += Team::kSize) {
       by_from[c] += channel_pull<Manhattan>(strength, (from[c] - to[c]) * scale);
     }
   }

@@ -10,6 +10,7 @@
 #include "ops/checks.h"
 #include "ops/clouds.h"
 #include "ops/plain.h"
+#include "views.h"
 
 namespace toporeg::ops {
 namespace {
@@ -97,9 +98,11 @@ std::tuple<Tensor, Tensor> dtm_outputs(const Tensor& queries, const Tensor& /*sa
                                        const OptionalTensor& /*query_lengths*/,
                                        const OptionalTensor& /*lengths*/, int64_t /*metric*/,
                                        const Tensor& /*mass*/, double /*power*/, bool with_notes) {
-  const c10::SymInt bytes = with_notes ? queries.sym_numel() * queries.element_size() : 0;
-  return {at::empty_symint(leading_shape(queries, 1), queries.options()),
-          at::empty_symint({bytes}, queries.options().dtype(at::kByte))};
+  Tensor values = at::empty_symint(leading_shape(queries, 1), queries.options());
+  const c10::SymInt notes =
+      queries.sym_numel() + values.sym_numel() * DtmProblem<float>::kSpareNotes;
+  const c10::SymInt bytes = with_notes ? notes * queries.element_size() : 0;
+  return {std::move(values), at::empty_symint({bytes}, queries.options().dtype(at::kByte))};
 }
 
 std::tuple<Tensor, Tensor> dtm_backward_outputs(const Tensor& /*by_values*/,

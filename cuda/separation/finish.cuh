@@ -1,10 +1,16 @@
 // The stage after the pairs: the totals, the gradient, and the report of bad input.
 #pragma once
 
+#include "cuda/pull_tiles.cuh"
 #include "cuda/report.cuh"
 #include "cuda/separation/work.cuh"
 
 namespace toporeg::cuda::separation {
+
+template <class T>
+TOPOREG_INLINE PullTiles<T> tiles_for(Rows<const T> features) {
+  return {1, features.count, features.count, features.width};
+}
 
 template <bool AllChannels>
 struct Finish {
@@ -41,22 +47,26 @@ struct Finish {
     const int64_t width = work.batch.features.width;
     const double unit = work.summary->fixed_point.unit();
     const bool any_pair = work.summary->twice_pairs > 0;
-    const auto slope = [&](int64_t row, int64_t column) {
-      return static_cast<T>(FixedPoint::in_units(work.slopes[row][column]) * unit);
+    const auto slope = [unit](Counter sum) {
+      return static_cast<T>(FixedPoint::in_units(sum) * unit);
     };
     const auto store = [&](int64_t row, int64_t channel, T value) {
       const bool counts = any_pair && work.places[row] != kNone;
       work.results.gradient[row * width + channel] = counts ? (spoilt ? math::kNaN<T> : value) : 0;
     };
     if constexpr (AllChannels) {
-      const auto pull = [&](int64_t u, int64_t v) {
-        return slope(u, v) == 0 ? 0 : slope(u, v) / work.distances[u][v];
+      const auto read = [&](int u, int v) {
+        return [slope, sum = work.slopes[u][v], distance = work.distances[u][v]] {
+          return slope(sum) == 0 ? 0 : slope(sum) / distance;
+        };
       };
-      PullTiles<T>::template sum<false>(work.features(), work.features(), crew, pull, store);
+      tiles_for(work.batch.features)
+          .template sum<false>(work.features(), work.features(), crew, read, store);
     } else {
       crew.by_thread(work.row_count() * width, [&](int64_t task) {
         const int place = work.places[task / width];
-        store(task / width, task % width, place == kNone ? 0 : slope(task % width, place));
+        const int64_t channel = task % width;
+        store(task / width, channel, place == kNone ? 0 : slope(work.slopes[channel][place]));
       });
     }
   }

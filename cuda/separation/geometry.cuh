@@ -9,16 +9,17 @@ template <class T>
 class Geometry {
  public:
   __device__ Geometry(const Work<T>& work, const Pair<T>& pair)
-      : work_(work), pair_(pair), chunk_{pair.points, chunk_quads(work.list_length)} {}
+      : work_(work), pair_(pair), quads_(chunk_quads(work.list_length)), chunk_{pair.points, Chunk<T>::stride_for(quads_)} {}
 
   /// Fills the pair's matrix with distances.
   __device__ __forceinline__ void measure(T floor) const {
     const int size = pair_.size;
-    const auto store = [&](int u, int v, T distance) {
-      pair_.at(u, v) = u == v ? 0 : math::greater(distance, floor);
+    const auto floored = [&](int u, int v, T distance) {
+      return u == v ? 0 : math::greater(distance, floor);
     };
     if (work_.list_length == 0) {
-      for_each_entry([&](int u, int v) { store(u, v, work_.distances[row(u)][row(v)]); });
+      for_each_entry(
+          [&](int u, int v) { pair_.at(u, v) = floored(u, v, work_.distances[row(u)][row(v)]); });
       return;
     }
     for (int start = 0; start < 2 * work_.list_length; start += kChunk) {
@@ -27,15 +28,13 @@ class Geometry {
       in_parallel((size + 3) / 4 * size, [&](int task) {
         const int top = task / size * 4;
         const int v = task % size;
-        Quad<T> squares{};
-        chunk_.template add_sums<false>(v, top, size - 1, squares);
-#pragma unroll
-        for (int i = 0; i < 4; ++i) {
-          if (top + i >= size) continue;
-          T& entry = pair_.at(top + i, v);
-          entry = squares.at[i] + (start == 0 ? 0 : entry);
-          if (last) store(top + i, v, math::root(entry));
-        }
+        T squares[4][1] = {};
+        chunk_.template add_sums<false>(quads_, top, v, squares);
+        unrolled<4>([&](int i) {
+          if (top + i >= size) return;
+          const T sum = start == 0 ? squares[i][0] : squares[i][0] + pair_.at(top + i, v);
+          pair_.at(top + i, v) = last ? floored(top + i, v, math::root(sum)) : sum;
+        });
       });
     }
   }
@@ -68,7 +67,14 @@ class Geometry {
   template <class Visit>
   __device__ __forceinline__ void for_each_entry(Visit visit) const {
     const int size = pair_.size;
-    in_parallel(size * size, [&](int entry) { visit(entry / size, entry % size); });
+    const int across = math::lesser(size, block_size());
+    const int down = block_size() / across;
+    const int top = thread_in_block() / across;
+    for (int v = thread_in_block() % across; top < down && v < size; v += across) {
+#pragma unroll 4
+      for (int u = top; u < size; u += down) visit(u, v);
+    }
+    __syncthreads();
   }
 
   /// Entry `index` of the two lists end to end, unless it repeats one of the first.
@@ -78,16 +84,17 @@ class Geometry {
     if (index - length >= length) return kNone;
     const int channel = work_.lists[pair_.second][index - length];
     bool repeats = false;
+#pragma unroll 5
     for (int i = 0; i < length; ++i) repeats |= work_.lists[pair_.first][i] == channel;
     return repeats ? kNone : channel;
   }
 
   __device__ __forceinline__ void load_chunk(int start) const {
-    in_parallel(4 * chunk_.quads, [&](int i) { channels()[i] = channel_at(start + i); });
-    in_parallel(pair_.size * chunk_.quads, [&](int task) {
-      const int vertex = task / chunk_.quads;
-      const int quad = task % chunk_.quads;
-      const T* const from = work_.batch.features[row(vertex)];
+    in_parallel(4 * quads_, [&](int i) { channels()[i] = channel_at(start + i); });
+    in_parallel(divide_up(pair_.size, 4) * 4 * quads_, [&](int task) {
+      const int vertex = task / quads_;
+      const int quad = task % quads_;
+      const T* const from = work_.batch.features[row(math::lesser(vertex, pair_.size - 1))];
       Quad<T> values;
 #pragma unroll
       for (int c = 0; c < 4; ++c) {
@@ -100,7 +107,7 @@ class Geometry {
 
   __device__ __forceinline__ void pull_chunk(const FixedPoint fixed_point) const {
     const int size = pair_.size;
-    in_parallel(size * chunk_.quads, [&](int task) {
+    in_parallel(size * quads_, [&](int task) {
       const int vertex = task % size;
       const int quad = task / size;
       const Quad<T> own = chunk_[vertex][quad];
@@ -124,6 +131,7 @@ class Geometry {
 
   const Work<T>& work_;
   const Pair<T>& pair_;
+  int quads_;
   Chunk<T> chunk_;
 };
 

@@ -7,11 +7,17 @@
 
 namespace toporeg::cuda::separation {
 
+/// A pair's channels pass through its memory in chunks of this many quads.
+inline constexpr int kChunkQuads = 8;
+inline constexpr int kChunk = 4 * kChunkQuads;
+
 /// The start of a block's shared memory.
 template <class T>
 struct alignas(16) Header {
   Exchange<T> exchanges[2];
   int channels[kChunk];
+  int eldest[2][2];  // In each order: of the near group, and of the far one.
+  math::SeparationFormula<T> formula;
   math::Terms<double> terms[kMaxWarps];
 };
 
@@ -32,8 +38,7 @@ struct Slopes {
   T pull;      // Along the edge that kills it.
 };
 
-/// Memory for a pair, in shared memory if it fits and in global memory if not. An array of twice
-/// the pair's size is indexed by order · size + vertex, but `balls` by group · size + vertex.
+/// Memory for a pair. An array of twice the pair's size is indexed by order · size + vertex, but `balls` by group · size + vertex.
 template <class T>
 struct PairMemory {
   Quad<T>* points;
@@ -47,22 +52,35 @@ struct PairMemory {
   /// Odd, so that a column lies in all banks.
   TOPOREG_INLINE static constexpr int stride(int size) { return size | 1; }
 
-  /// `quads` are those of a chunk of channels.
-  TOPOREG_INLINE static constexpr size_t bytes(int size, int quads) {
-    const size_t each =
-        sizeof(Quad<T>) * Chunk<T>::stride_for(quads) + sizeof(T) * stride(size) +
-        2 * (sizeof(Legacy<T>) + sizeof(math::Ball<T>) + sizeof(Slopes<T>) + sizeof(T));
-    return (2 * Tree<T>::bytes(size) + size * each + 15) / 16 * 16;
+  TOPOREG_INLINE static constexpr size_t matrix_bytes(int size) {
+    return (sizeof(T) * size * stride(size) + 15) / 16 * 16;
   }
 
-  __device__ PairMemory(char* memory, int size, int quads)
-      : points(carve<Quad<T>>(memory, size * Chunk<T>::stride_for(quads))),
+  /// Of everything else. `quads` are those of a chunk of channels.
+  TOPOREG_INLINE static constexpr size_t vertex_bytes(int size, int quads) {
+    const size_t each =
+        2 * (sizeof(Legacy<T>) + sizeof(math::Ball<T>) + sizeof(Slopes<T>) + sizeof(T));
+    const size_t points = sizeof(Quad<T>) * point_quads(size, quads);
+    return (points + 2 * Tree<T>::bytes(size) + size * each + 15) / 16 * 16;
+  }
+
+  TOPOREG_INLINE static constexpr size_t bytes(int size, int quads) {
+    return matrix_bytes(size) + vertex_bytes(size, quads);
+  }
+
+  /// Points are read four at a time.
+  TOPOREG_INLINE static constexpr int point_quads(int size, int quads) {
+    return quads == 0 ? 0 : divide_up(size, 4) * 4 * Chunk<T>::stride_for(quads);
+  }
+
+  __device__ PairMemory(char* matrix_memory, char* memory, int size, int quads)
+      : points(carve<Quad<T>>(memory, point_quads(size, quads))),
         legacies(carve<Legacy<T>>(memory, 2 * size)),
         trees(carve<char>(memory, 2 * Tree<T>::bytes(size))),
         balls(carve<math::Ball<T>>(memory, 2 * size)),
         slopes(carve<Slopes<T>>(memory, 2 * size)),
         births(carve<T>(memory, 2 * size)),
-        matrix(carve<T>(memory, size * stride(size))) {}
+        matrix(reinterpret_cast<T*>(matrix_memory)) {}
 };
 
 /// The quads in a chunk of a pair's channels, which are its two groups' lists end to end.

@@ -1,6 +1,7 @@
 // The stages before the pairs: grouping by label, checks, and the choice of channels.
 #pragma once
 
+#include "cuda/distance_tiles.cuh"
 #include "cuda/separation/work.cuh"
 
 namespace toporeg::cuda::separation {
@@ -19,8 +20,10 @@ struct FindLeaders {
 struct PlaceRows {
   template <class T>
   __device__ static void run(const Work<T>& work, Crew crew) {
-    crew.by_warp(work.row_count(), [&](int64_t task) {
-      const auto row = static_cast<int>(task);
+    crew.by_warp(divide_up(work.row_count(), kMaxWarps) * int64_t{kMaxWarps}, [&](int64_t task) {
+      // Shuffled a little, or the leaders of equal runs would all fall to one warp.
+      const auto row = static_cast<int>(task ^ task / kMaxWarps % kMaxWarps);
+      if (row >= work.row_count()) return;
       const int leader = work.leaders[row];
       if (leader == kNone) {
         if (lane() == 0) work.places[row] = kNone;
@@ -45,9 +48,10 @@ struct PlaceRows {
     int size = 0;
     int partners = 0;
     int partner_rows = 0;
+#pragma unroll 4
     for (int row = lane(); row < work.row_count(); row += kWarp) {
       const int its = work.leaders[row];
-      const bool opposed = its != kNone && work.batch.labels[row] != label;
+      const bool opposed = (its != kNone) & (work.batch.labels[row] != label);
       number += static_cast<int>(its == row && row < leader);
       size += static_cast<int>(its == leader);
       partners += static_cast<int>(opposed && its == row);
@@ -81,7 +85,7 @@ struct InspectGroups {
       const Group group = work.groups[number];
       double sum = 0;
       T poison = 0;
-#pragma unroll 8
+#pragma unroll 16
       for (int place = group.start; place < group.start + group.size; ++place) {
         const T value = work.batch.features[work.rows[place]][channel];
         sum += value;
@@ -94,7 +98,7 @@ struct InspectGroups {
       }
     });
     if (work.batch.class_channels.width > 0) read_table(work, crew);
-    if (crew.leads()) settle_formula(work);
+    if (crew.block == crew.blocks - 1 && thread_in_block() == kMaxThreads - 1) settle_formula(work);
   }
 
  private:
@@ -145,52 +149,60 @@ struct SumGroups {
     const int groups = work.summary->groups;
     crew.by_thread(work.sums.width, [&](int64_t channel) {
       double sum = 0;
-#pragma unroll 8
+#pragma unroll 16
       for (int group = 0; group < groups; ++group) sum += work.sums[group][channel];
       work.sums[work.sums.count - 1][channel] = sum;
     });
   }
 };
 
-/// A warp picks a group's channels one by one, each the best that is worse than the last.
+/// A warp picks a group's channels one by one. Each lane offers the best of every 32nd channel,
+/// and all help the winner to find its next.
 struct ChooseChannels {
   template <class T>
   __device__ static void run(const Work<T>& work, Crew crew) {
     if (!work.chooses) return;
     using Pick = math::Edge<double>;  // For its order: a negated score, then a channel.
     const int counted = work.summary->counted;
+    const auto width = static_cast<int>(work.sums.width);
     crew.by_warp(work.summary->groups, [&](int64_t group) {
       const int size = work.groups[group].size;
-      double* const costs = work.sums[group];
-      for (int64_t channel = lane(); channel < work.sums.width; channel += kWarp) {
-        const double overall = work.sums[work.sums.count - 1][channel];
-        costs[channel] = -math::channel_score(costs[channel], size, overall, counted);
-      }
-      Pick last{-math::kInfinity<double>, kNone};
-      for (int rank = 0; rank < work.list_length; ++rank) {
+      const double* const own = work.sums[group];
+      const double* const overall = work.sums[work.sums.count - 1];
+      const auto best_after = [&](const Pick& last, int first, int step) {
         Pick best = no_edge<double>();
 #pragma unroll 4
-        for (int64_t channel = lane(); channel < work.sums.width; channel += kWarp) {
-          const Pick next{costs[channel], channel};
-          if (last.before(next) && next.before(best)) best = next;
+        for (int channel = first; channel < width; channel += step) {
+          const Pick next{-math::channel_score(own[channel], size, overall[channel], counted),
+                          channel};
+          if (last.before(next) & next.before(best)) best = next;
         }
-        last = warp_first(best);
-        if (lane() == 0) work.lists[group][rank] = static_cast<int>(last.key);
+        return best;
+      };
+      Pick offer = best_after({-math::kInfinity<double>, kNone}, lane(), kWarp);
+      for (int rank = 0; rank < work.list_length; ++rank) {
+        const Pick last = warp_first(offer);
+        const auto winner = static_cast<int>(last.key % kWarp);
+        const Pick next = warp_first(best_after(last, winner + kWarp * lane(), kWarp * kWarp));
+        if (lane() != winner) continue;
+        work.lists[group][rank] = static_cast<int>(last.key);
+        offer = next;
       }
     });
   }
 };
 
 /// What needs no groups: clearing the gradient and, with all channels, the distances.
+template <class Tiles>
 struct Groundwork {
   template <class T>
   __device__ static void run(const Work<T>& work, Crew crew) {
     crew.by_thread(work.slopes.count * work.slopes.width,
                    [&](int64_t i) { work.slopes.data[i] = 0; });
     if (work.list_length > 0) return;
-    DistanceTiles<T>::measure(
+    Tiles::measure(
         work.features(), work.features(), {Metric::kEuclidean, 1, 1}, crew,
-        [&](int64_t u, int64_t v, T distance) { work.distances[u][v] = distance; });
+        [&](int u, int v, T distance) { work.distances[u][v] = distance; });
   }
 };
 
@@ -200,7 +212,7 @@ struct AllAtOnce {
   template <class T>
   __device__ static void run(const Work<T>& work, Crew crew) {
     if (crew.block > 0) {
-      Groundwork::run(work, {crew.block - 1, crew.blocks - 1});
+      Groundwork<SmallTiles<T>>::run(work, {crew.block - 1, crew.blocks - 1});
     } else {
       in_turn<FindLeaders, PlaceRows, InspectGroups, SumGroups, ChooseChannels>(work);
     }

@@ -12,8 +12,8 @@ namespace toporeg::cuda::separation {
 template <class T>
 class Topology {
  public:
-  __device__ Topology(const Pair<T>& pair, const math::SeparationFormula<T>& formula, int orders)
-      : pair_(pair), formula_(formula), orders_(orders) {}
+  __device__ Topology(const Pair<T>& pair, int orders)
+      : pair_(pair), formula_(header().formula), orders_(orders) {}
 
   /// Adds the terms of the vertices that this thread scores to its `sums`.
   __device__ __forceinline__ void solve(math::Terms<double>& sums) const {
@@ -69,6 +69,8 @@ class Topology {
     int higher;
   };
 
+  __device__ static Header<T>& header() { return *shared_memory<Header<T>>(); }
+
   __device__ static Ends ends(typename math::Edge<T>::Key key) {
     const math::Edge<T> edge{0, key};
     return {static_cast<int>(edge.lower_end()), static_cast<int>(edge.higher_end())};
@@ -102,32 +104,32 @@ class Topology {
     const int order = thread_in_block() / team;
     if (order < orders_) {
       const T* const birth = births(order);
+      const int rank = thread_in_block() - order * team;
+      if (rank < kWarp) find_eldest(order);
       tree(order).grow(
-          thread_in_block() - order * team, team, shared_memory<Header<T>>()->exchanges[order],
-          [&](int vertex) { return birth[vertex]; },
-          [&](int u, int v) {
-            return math::edge_value(math::Filtration::kP1, birth[u], birth[v], pair_.at(u, v));
-          });
+          rank, team, header().exchanges[order], math::Filtration::kP1,
+          [&](int vertex) { return birth[vertex]; }, [&](int u, int v) { return pair_.at(u, v); });
     }
     __syncthreads();
   }
 
-  /// The eldest of the first group or of the second.
-  __device__ int eldest(int order, bool in_first) const {
-    const T* const birth = births(order);
-    int found = in_first ? 0 : pair_.split;
-    T earliest = birth[found];
-    for (int vertex = found + 1; vertex < (in_first ? pair_.split : pair_.size); ++vertex) {
-      found = birth[vertex] < earliest ? vertex : found;
-      earliest = math::lesser(earliest, birth[vertex]);
-    }
-    return found;
+  /// A whole warp calls it.
+  __device__ __forceinline__ void find_eldest(int order) const {
+    unrolled<2>([&](int group) {
+      const int begin = group == 0 ? 0 : pair_.split;
+      math::Edge<T> eldest{math::kInfinity<T>, begin};  // For its order: a birth, then a vertex.
+#pragma unroll 1
+      for (int v = begin + lane(); v < (group == 0 ? pair_.split : pair_.size); v += kWarp) {
+        eldest = eldest.or_earlier({births(order)[v], v});
+      }
+      eldest = warp_first(eldest);
+      if (lane() == 0) header().eldest[order][group ^ order] = static_cast<int>(eldest.key);
+    });
   }
 
   __device__ __forceinline__ math::Terms<T> score(int order, int vertex) const {
     const T* const birth = births(order);
-    const int near_eldest = eldest(order, order == 0);
-    const int far_eldest = eldest(order, order != 0);
+    const auto [near_eldest, far_eldest] = header().eldest[order];
     const bool near = roles(order).near_begin() <= vertex && vertex < roles(order).near_end();
     const math::Edge<T> killer = tree(order).killer(vertex);
     const math::VertexLoss<T> loss =
@@ -147,16 +149,16 @@ class Topology {
 
   /// Collects what all deaths leave to the birth of `vertex`, and passes it through the softplus.
   __device__ __forceinline__ void inherit(int order, int vertex) const {
-    const bool is_far_eldest = vertex == eldest(order, order != 0);
+    const bool is_far_eldest = vertex == header().eldest[order][1];
     Slopes<T>& slopes = pair_.slopes[order * pair_.size + vertex];
     T by_birth = slopes.by_birth;
 #pragma unroll 4
     for (int other = 0; other < pair_.size; ++other) {
       const Legacy<T> legacy = pair_.legacies[order * pair_.size + other];
       const auto [u, v] = ends(legacy.killer);
-      by_birth += (u == vertex ? legacy.to_lower_end : 0) +
-                  (v == vertex ? legacy.to_higher_end : 0) +
-                  (is_far_eldest ? legacy.to_far_eldest : 0);
+      if (u == vertex) by_birth += legacy.to_lower_end;
+      if (v == vertex) by_birth += legacy.to_higher_end;
+      if (is_far_eldest) by_birth += legacy.to_far_eldest;
     }
     slopes.of_birth *= by_birth;
   }

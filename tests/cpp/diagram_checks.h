@@ -104,7 +104,7 @@ void check_dtm(auto&& kernels, const PairCase& spec, double mass, T power) {
   SCOPED_TRACE(testing::Message() << "mass " << mass << ", power " << power);
   const PaddedClouds<T> queries(spec.queries, spec.channels, spec.channels < 3, 1);
   const PaddedClouds<T> samples(spec.samples, spec.channels, spec.channels < 3, 2);
-  std::vector<T> notes(queries.values.size());
+  std::vector<T> notes(queries.kCount * spec.queries * (spec.channels + DtmProblem<T>::kSpareNotes));
   const Clouds<T> among = (spec.queries == spec.samples ? queries : samples).view();
   const DtmProblem<T> problem{{queries.view(), among, spec.metric}, mass, power, notes.data()};
   PairResults<T> found(problem, 1);
@@ -209,7 +209,8 @@ void check_flawed_clouds(auto&& kernels) {
                         points.data(), gradient.data(), static_cast<T*>(nullptr));
   EXPECT_EQ(flaws(found.deaths), 5);
   EXPECT_EQ(flaws(gradient), 5);
-  const DtmProblem<T> dtm{{clouds, clouds, Metric::kEuclidean}, 0.7, 2};
+  std::vector<T> notes(points.size() * (1 + DtmProblem<T>::kSpareNotes));
+  const DtmProblem<T> dtm{{clouds, clouds, Metric::kEuclidean}, 0.7, 2, notes.data()};
   PairResults<T> results(dtm, 1);
   kernels.dtm(dtm, results.values.data());
   kernels.dtm_backward(dtm, points.data(), results.by_queries.data(), results.by_samples.data());

@@ -32,6 +32,7 @@ TEST(OnClouds, BoruvkaPairsAsKruskalDoes) {
   check_rips<float>(ByBoruvka(), {70, 2, true, Metric::kEuclidean, Filtration::kPlain});
   check_rips<float>(ByBoruvka(), {33, 3, true, Metric::kManhattan, Filtration::kP1});
   check_rips<double>(ByBoruvka(), {40, 34, false, Metric::kEuclidean, Filtration::kP2});
+  check_rips<double>(ByBoruvka(), {70, 1, true, Metric::kCosine, Filtration::kPlain});
   check_flawed_clouds<float>(ByBoruvka());
 }
 
@@ -42,7 +43,7 @@ TEST(OnClouds, ALargeCloudTakesMemoryInProportion) {
   const Clouds<float> clouds{&point, 1, 50'000, 128};
   device.rips(RipsProblem<float>{clouds, nullptr, Metric::kEuclidean, Filtration::kPlain},
               Pairing<float>{});
-  EXPECT_LT(device.workspace_bytes(), 3'000'000);
+  EXPECT_LT(device.workspace_bytes(), 5'000'000);
   device.dtm(DtmProblem<float>{{clouds, clouds, Metric::kEuclidean}, 0.2, 2},
              static_cast<float*>(nullptr));
   EXPECT_LT(device.workspace_bytes(), 150'000'000);

@@ -7,11 +7,12 @@
 
 namespace toporeg::test {
 
-/// So few multiprocessors by default that every block has to take several tasks.
+/// So few multiprocessors by default that every block has to take several tasks, and the shared
+/// memory of the smallest GPU.
 class EmulatedDevice : public cuda::DeviceWithKernels {
  public:
   explicit EmulatedDevice(int multiprocessors = 2, int64_t band_entries = kBandEntries)
-      : DeviceWithKernels(nullptr, multiprocessors, band_entries) {}
+      : DeviceWithKernels(nullptr, multiprocessors, 64 << 10, band_entries) {}
 
   size_t workspace_bytes() const { return bytes_; }
 

@@ -44,7 +44,7 @@ std::vector<int> run(Plant plant, size_t shared_bytes = kThreads * sizeof(int)) 
 TEST(Emulator, RunsASoundKernel) { EXPECT_EQ(run(Plant::kNothing)[kThreads + 1], 7); }
 
 TEST(Emulator, RefusesALaunchThatAGpuWould) {
-  EXPECT_THROW(run(Plant::kNothing, kMaxSharedBytes + 1), std::runtime_error);
+  EXPECT_THROW(run(Plant::kNothing, kUsualSharedBytes + 1), std::runtime_error);
 }
 
 TEST(EmulatorDeathTest, CatchesADivergentBarrier) {

@@ -1,5 +1,6 @@
 // The kernels' own source, compiled as C++ against the emulator.
 // NOLINTBEGIN(bugprone-suspicious-include)
+#include "cuda/band.cu"
 #include "cuda/boruvka.cu"
 #include "cuda/density.cu"
 #include "cuda/directions.cu"

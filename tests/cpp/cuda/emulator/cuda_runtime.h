@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <map>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming,
 // bugprone-macro-parentheses)
@@ -34,6 +35,7 @@ extern char toporeg_shared_memory[];
 
 using cudaStream_t = void*;
 enum cudaError_t : uint8_t { cudaSuccess, cudaErrorInvalidConfiguration };
+enum cudaFuncAttribute : uint8_t { cudaFuncAttributeMaxDynamicSharedMemorySize };
 
 struct cudaLaunchConfig_t {
   dim3 gridDim;
@@ -47,6 +49,8 @@ namespace emulator {
 extern int launches;
 extern bool dry_run;  // Launches are checked and counted, but not run.
 
+extern std::map<void*, size_t> granted_shared_bytes;  // By kernel.
+
 cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);
 
 /// Both wait for the whole warp, which `mask` must name.
@@ -59,13 +63,21 @@ void __syncthreads();
 void __syncwarp();
 
 template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int step) {
+T __shfl_sync(unsigned mask, T value, int lane) {
   uint64_t bits = 0;
   std::memcpy(&bits, &value, sizeof(value));
-  bits = emulator::shuffle(mask, bits, threadIdx.x % 32 ^ step);
+  bits = emulator::shuffle(mask, bits, lane);
   std::memcpy(&value, &bits, sizeof(value));
   return value;
 }
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int step) {
+  return __shfl_sync(mask, value, static_cast<int>(threadIdx.x % 32) ^ step);
+}
+
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
 
 inline int __reduce_add_sync(unsigned mask, int value) {
   return emulator::reduce(mask, value, [](int a, int b) { return a + b; });
@@ -118,7 +130,17 @@ T atomicMin(T* least, std::type_identity_t<T> value) {
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
+  const size_t granted = emulator::granted_shared_bytes[reinterpret_cast<void*>(kernel)];
+  if (config->dynamicSmemBytes > std::max<size_t>(granted, 48 << 10)) {
+    return cudaErrorInvalidConfiguration;
+  }
   return emulator::launch(*config, [&] { kernel(arguments...); });
+}
+
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel kernel, cudaFuncAttribute /*attribute*/, int bytes) {
+  emulator::granted_shared_bytes[reinterpret_cast<void*>(kernel)] = bytes;
+  return cudaSuccess;
 }
 
 template <class Kernel>

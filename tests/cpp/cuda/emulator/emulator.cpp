@@ -15,6 +15,7 @@ namespace emulator {
 
 int launches = 0;
 bool dry_run = false;
+std::map<void*, size_t> granted_shared_bytes;
 
 namespace {
 
@@ -157,7 +158,7 @@ void run_block(Block& block) {
 cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>& kernel) {
   const unsigned threads = config.blockDim.x;
   if (config.gridDim.x == 0 || config.gridDim.x > INT32_MAX || threads == 0 || threads > 1024 ||
-      threads % kWarp != 0 || config.dynamicSmemBytes > (48 << 10)) {
+      threads % kWarp != 0) {
     return cudaErrorInvalidConfiguration;
   }
   ++launches;
