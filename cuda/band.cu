@@ -86,8 +86,8 @@ template <class T>
 void measure(const Band<T>& band, const Device& device) {
   const int64_t samples = band.pairs.samples.size;
   const auto launch = [&]<class Tiles>(Tiles) {
-    const Measure<T, Tiles> work{band,
-                                 crew_size(band.pairs.queries, Tiles::count(band.queries, samples))};
+    const Measure<T, Tiles> work{
+        band, crew_size(band.pairs.queries, Tiles::count(band.queries, samples))};
     launch_stage<Measure<T, Tiles>>(work, band.clouds * work.blocks_each, device,
                                     Tiles::kSharedBytes);
   };

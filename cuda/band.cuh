@@ -30,9 +30,8 @@ struct Band {
   T* matrix;
 
   static Band whole(const CloudPairs<T>& pairs, T* matrix, Device& device) {
-    return {
-        pairs, find_magnitudes(pairs, device), 0, pairs.queries.count, 0, pairs.queries.size,
-        matrix};
+    return {pairs, find_magnitudes(pairs, device), 0, pairs.queries.count, 0, pairs.queries.size,
+            matrix};
   }
 
   /// Calls `body(band)` for bands that cover all queries, with one matrix in the workspace. A cloud

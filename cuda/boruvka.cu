@@ -43,7 +43,7 @@ struct Forest {
   const math::Magnitude<T>* of_points;
   const math::Magnitude<T>* of_weights;  // Null without weights.
   int* remaining;                        // Each cloud's components; zero if it is flawed.
-  int parts;  // So many blocks share the search from each vertex.
+  int parts;                             // So many blocks share the search from each vertex.
 
   int* components;
   int* parents;              // A root's, in this round.
@@ -289,7 +289,8 @@ void boruvka_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Devi
                          pairing,
                          magnitudes(clouds),
                          magnitudes(weights),
-                         device.allocate<int>(clouds.count), parts,
+                         device.allocate<int>(clouds.count),
+                         parts,
                          device.allocate<int>(vertices),
                          device.allocate<int>(vertices),
                          device.allocate<TreeEdge<T>>(parts * vertices),
@@ -300,7 +301,8 @@ void boruvka_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Devi
   const int64_t blocks = divide_up(vertices, kMaxThreads);
   launch_stage<Plant>(forest, blocks, device);
   for (int64_t most = clouds.size; most > 1; most /= 2) {
-    launch_stage<Search<T>>(forest, clouds.count * Search<T>::strips(clouds.size) * parts, device, LargeTiles<T>::kSharedBytes);
+    launch_stage<Search<T>>(forest, clouds.count * Search<T>::strips(clouds.size) * parts, device,
+                            LargeTiles<T>::kSharedBytes);
     launch_stage<BreakTies>(forest, blocks, device);
     launch_stage<Hook>(forest, blocks, device);
     launch_stage<Rename>(forest, blocks, device);

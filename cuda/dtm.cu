@@ -81,7 +81,8 @@ struct DtmPulls {
   T* by_points;
 
   __device__ auto reader(int64_t cloud) const {
-    const auto k = math::Neighbours<T>::of(mass, static_cast<int>(band.pairs.samples.length(cloud)));
+    const auto k =
+        math::Neighbours<T>::of(mass, static_cast<int>(band.pairs.samples.length(cloud)));
     return [this, k, top = band.start(cloud), matrix = band.matrix_of(cloud),
             ruler = band.ruler_for_pulls(cloud)](int query, int sample) {
       const int64_t row = top + query;
@@ -125,10 +126,10 @@ void dtm_backward(const DtmProblem<T>& problem, const T* by_values, T* by_querie
   Band<T>::for_each(problem, device, [&](const Band<T>& band) {
     measure(band, device);
     for (const bool on_samples : {false, true}) {
-      Pull<T, DtmPulls<T>>::launch({band, problem.mass, problem.power,
-                                    static_cast<const Note<T>*>(problem.notes), by_values,
-                                    on_samples ? by_samples : by_queries},
-                                   on_samples, device);
+      Pull<T, DtmPulls<T>>::launch(
+          {band, problem.mass, problem.power, static_cast<const Note<T>*>(problem.notes), by_values,
+           on_samples ? by_samples : by_queries},
+          on_samples, device);
     }
   });
 }

@@ -129,7 +129,8 @@ inline constexpr int kResidentBlocksOf<Stage> = Stage::kResidentBlocks;
 
 /// A `Stage` has `static __device__ void run(const Work&, Crew)`.
 template <class Stage, class Work>
-__global__ void __launch_bounds__(kMaxThreads, kResidentBlocksOf<Stage>) run_stage(const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(kMaxThreads, kResidentBlocksOf<Stage>)
+    run_stage(const __grid_constant__ Work work) {
   Stage::run(work, Crew::whole_grid());
 }
 

@@ -21,7 +21,7 @@ class CudaKernels : public cuda::DeviceWithKernels {
   explicit CudaKernels(at::Device device)
       : DeviceWithKernels(c10::cuda::getCurrentCUDAStream(device.index()),
                           attribute_of(device, cudaDevAttrMultiProcessorCount),
- attribute_of(device, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
+                          attribute_of(device, cudaDevAttrMaxSharedMemoryPerBlockOptin)),
         guard_(device) {}
 
   void separation_loss(const SeparationBatch<T>& batch, const double* device_numbers,

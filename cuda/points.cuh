@@ -36,7 +36,7 @@ struct Chunk {
   template <bool Manhattan, int Down, int Across>
   __device__ __forceinline__ void add_sums(int quads, int top, int left,
                                            T (&sums)[Down][Across]) const {
-#pragma unroll(Down * Across < 4 ? 4 : 1)
+#pragma unroll(Down* Across < 4 ? 4 : 1)
     for (int quad = 0; quad < quads; ++quad) {
       Quad<T> across[Across];
       unrolled<Across>([&](int j) { across[j] = (*this)[left + j * kWarp][quad]; });

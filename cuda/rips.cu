@@ -138,8 +138,9 @@ struct RipsGradient {
   T* by_weights;
 
   /// A warp takes this many vertices: few, unless it has a long way to look for their edges.
-  TOPOREG_INLINE int64_t strip() const { 
- return divide_up(problem.clouds.size, problem.clouds.starts == nullptr ? 2048 : 32); }
+  TOPOREG_INLINE int64_t strip() const {
+    return divide_up(problem.clouds.size, problem.clouds.starts == nullptr ? 2048 : 32);
+  }
   TOPOREG_INLINE int64_t strips() const { return divide_up(problem.clouds.size, strip()); }
 
   /// A warp looks through its cloud for the edges that end in its strip, so each sum has one order.

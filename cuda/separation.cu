@@ -9,7 +9,7 @@ namespace toporeg::cuda {
 namespace separation {
 namespace {
 
-/// A batch within both limits takes three launches in all.
+/// A batch within both limits is prepared in one launch, and its pairs take one more.
 constexpr int64_t kFewRows = 128;
 constexpr int64_t kFewValues = 1 << 16;
 
@@ -46,6 +46,7 @@ Work<T> allocate_work(const SeparationBatch<T>& batch, const double* device_numb
   const bool chooses = batch.class_channels.width == 0 && batch.rules.chooses_among(width);
   const int64_t list_length = chooses ? batch.rules.channels : batch.class_channels.width;
   const bool all_channels = list_length == 0;
+  const bool adapts = batch.rules.adapts;
   return {.batch = batch,
           .device_numbers = device_numbers,
           .results = results,
@@ -56,12 +57,17 @@ Work<T> allocate_work(const SeparationBatch<T>& batch, const double* device_numb
           .places = device.allocate<int>(rows),
           .rows = device.allocate<int>(rows),
           .groups = device.allocate<Group>(groups),
-          .sums = allocate_rows<double>(chooses, groups + 1, width, device),
+          .sums = allocate_rows<double>(chooses || adapts, groups + 1, width, device),
           .lists = allocate_rows<int>(!all_channels, groups, list_length, device),
           .distances = allocate_rows<T>(all_channels, rows, rows, device),
           .slopes = allocate_rows<Counter>(results.gradient != nullptr, all_channels ? rows : width,
                                            rows, device),
-          .terms = {}};
+          .terms = {},
+          .squares = allocate_rows<double>(adapts, groups, width, device),
+          .spreads = device.allocate<math::Spread>(adapts ? width : 0),
+          .scales = device.allocate<math::ChannelScale<T>>(adapts ? width : 0),
+          .standard = allocate_rows<T>(adapts && all_channels, rows, width, device),
+          .leverages = {}};
 }
 
 template <class T>
@@ -71,11 +77,13 @@ void prepare(const Work<T>& work, const Device& device) {
   const int64_t groups = Bounds(work.batch).groups;
   const int64_t measured = work.distances.count;
   const auto groundwork = [&]<class Tiles>(Tiles) {
-    return math::greater(Tiles::count(measured, measured),
-                         divide_up(work.slopes.count * work.slopes.width, int64_t{4} * kMaxThreads));
+    return math::greater(
+        Tiles::count(measured, measured),
+        divide_up(work.slopes.count * work.slopes.width, int64_t{4} * kMaxThreads));
   };
 
-  if (rows <= kFewRows && rows * width <= kFewValues) {
+  // Distances between standardised rows have to wait for all the stages before them.
+  if (rows <= kFewRows && rows * width <= kFewValues && work.standard.data == nullptr) {
     const auto kernel = run_stage<AllAtOnce, Work<T>>;
     Shape shape = resident(
         kernel, {groundwork(SmallTiles<T>()), kMaxThreads, SmallTiles<T>::kSharedBytes}, device);
@@ -86,9 +94,13 @@ void prepare(const Work<T>& work, const Device& device) {
   launch_stage<FindLeaders>(work, divide_up(rows, kMaxWarps), device);
   launch_stage<PlaceRows>(work, divide_up(rows, kMaxWarps), device);
   launch_stage<InspectGroups>(work, divide_up(groups * width, kMaxThreads), device);
-  if (work.chooses) {
+  if (work.sums.data != nullptr)
     launch_stage<SumGroups>(work, divide_up(width, kMaxThreads), device);
-    launch_stage<ChooseChannels>(work, groups, device);
+  if (work.scales != nullptr)
+    launch_stage<ScaleChannels>(work, 1, device, WholeBlock::kSharedBytes);
+  if (work.chooses) launch_stage<ChooseChannels>(work, groups, device);
+  if (work.standard.data != nullptr) {
+    launch_stage<WriteStandard>(work, divide_up(rows * width, kMaxThreads), device);
   }
   with_tiles<T>(1, measured, measured, device, [&]<class Tiles>(Tiles tiles) {
     launch_stage<Groundwork<Tiles>>(work, groundwork(tiles), device, Tiles::kSharedBytes);
@@ -146,14 +158,21 @@ std::vector<PairLaunch<T>> plan_pairs(const Work<T>& work, Device& device) {
 }
 
 template <class T>
-void finish(const Work<T>& work, const Device& device) {
+void finish(Work<T> work, Device& device) {
   const int64_t rows = work.results.gradient == nullptr ? 0 : work.batch.features.count;
   const int64_t width = work.batch.features.width;
-  if (work.list_length == 0) {
-    launch_stage<Finish<true>>(work, tiles_for(work.batch.features).blocks(rows), device,
-                               PullTiles<T>::kSharedBytes);
-  } else {
-    launch_stage<Finish<false>>(work, divide_up(rows * width, kMaxThreads), device);
+  const bool by_tiles = work.list_length == 0;
+  const auto kernel =
+      by_tiles ? run_stage<Finish<true>, Work<T>> : run_stage<Finish<false>, Work<T>>;
+  const Shape wanted{
+      by_tiles ? tiles_for(work.batch.features).blocks(rows) : divide_up(rows * width, kMaxThreads),
+      kMaxThreads, by_tiles ? PullTiles<T>::kSharedBytes : WholeBlock::kSharedBytes};
+  const Shape shape = resident(kernel, wanted, device);
+  work.leverages = allocate_rows<double>(work.scales != nullptr, 1, shape.blocks, device);
+  launch(kernel, shape, device, work);
+  if (work.scales != nullptr && rows > 0) {
+    launch_stage<Unstandardise>(work, divide_up(width, Unstandardise::kStrip), device,
+                                Unstandardise::kSharedBytes);
   }
 }
 

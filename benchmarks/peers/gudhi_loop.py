@@ -1,7 +1,9 @@
 """GUDHI pairs vertices with edges, one pair of groups at a time, and autograd does the rest."""
 
+import math
 from itertools import combinations
 
+import gudhi
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,8 +14,6 @@ from peers.formulas import Options
 
 def deaths_of(edges: Tensor, births: Tensor) -> Tensor:
     """Each vertex's death. GUDHI is given places in a strict order, so it drops no empty bar."""
-    import gudhi  # Here, because the GPU tests share this module and run without GUDHI.
-
     count = len(births)
     lower, higher = np.triu_indices(count, 1)
     entries = np.concatenate([births.numpy(force=True), edges.numpy(force=True)[lower, higher]])
@@ -40,6 +40,19 @@ def channels_of(features: Tensor, groups: list[list[int]], count: int | None) ->
     values = features.detach().double()
     overall = values[[row for group in groups for row in group]].mean(0)
     return [(overall - values[group].mean(0)).argsort(stable=True)[:count] for group in groups]
+
+
+def adapted(features: Tensor, groups: list[list[int]]) -> tuple[Tensor, float]:
+    """The standardised features, and the weight from their analysis of variance."""
+    rows = [row for group in groups for row in group]
+    variance, mean = torch.var_mean(features[rows], 0, correction=0)
+    standard = torch.zeros_like(features)
+    standard[rows] = (features[rows] - mean) / (variance + variance.mean() / 10).sqrt()
+    explained = 0.0
+    if len(rows) > len(groups):
+        within = sum(len(x) * standard[x].var(0, correction=0).sum().item() for x in groups)
+        explained = 1 - within / (len(rows) - len(groups)) / standard[rows].var(0).sum().item()
+    return standard, 3 * min(max(math.ceil(32 * max(explained, 0) ** 4), 1), 32) / 32
 
 
 def separation_terms(

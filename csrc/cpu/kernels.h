@@ -9,6 +9,7 @@
 #include "cpu/groups.h"
 #include "cpu/stencil.h"
 #include "cpu/workers.h"
+#include "math/standard.h"
 #include "views.h"
 
 namespace toporeg::cpu {
@@ -25,10 +26,25 @@ struct SeparationPairs {
   Rows<T> gradient;  // Zeroed by the caller; `data` is null if no gradient is wanted.
 };
 
+/// Room for a batch with standardised channels. Ignored rows are left alone.
+template <class T>
+struct StandardRows {
+  Rows<T> rows;
+  math::ChannelScale<T>* scales;
+};
+
 /// The vectorised kernels of one instruction set.
 template <class T>
 struct Kernels {
   bool (*rows_are_finite)(Rows<const T> features, const Groups& groups, Workers workers);
+
+  /// Returns the loss's weight, or NaN if the rows or their squares are not finite.
+  double (*standardise)(Rows<const T> features, const Groups& groups,
+                        const StandardRows<T>& standard, Workers workers);
+
+  /// Takes a `gradient` by the standardised rows to `weight` times that by the features.
+  void (*unstandardise)(const StandardRows<T>& standard, const Groups& groups, double weight,
+                        Rows<T> gradient, Workers workers);
 
   /// Gives each group the channels in which its mean most exceeds the mean of all groups' rows.
   void (*choose_channels)(Rows<const T> features, const Groups& groups, ChannelSets& sets,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "cpu/buffer.h"
 #include "cpu/error.h"
 
 namespace toporeg::cpu {
@@ -43,22 +44,33 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
   if (gradient != nullptr) zero(by_features, workers);
   if (groups.pairs == 0) return {};
 
+  const int64_t adapted_width = rules.adapts ? features.width : 0;
+  const Buffer<T> memory(features.count * adapted_width);
+  const Buffer<math::ChannelScale<T>> scales(adapted_width);
+  const StandardRows<T> standard{{memory.data(), features.count, features.width}, scales.data()};
+  const Rows<const T> points{rules.adapts ? memory.data() : features.data, features.count,
+                             features.width};
+  const double weight = rules.adapts ? kernels.standardise(features, groups, standard, workers) : 1;
+
   const double scale = rules.scale(groups.pair_rows);
   math::Terms<double> sums{math::kNaN<double>, 0, 0};
-  if (kernels.rows_are_finite(features, groups, workers)) {
+  if (rules.adapts ? !std::isnan(weight) : kernels.rows_are_finite(features, groups, workers)) {
     if (!channels && rules.chooses_among(features.width)) {
       channels.emplace(groups.count(), features.width, rules.channels);
-      kernels.choose_channels(features, groups, *channels, workers);
+      kernels.choose_channels(points, groups, *channels, workers);
     }
     if (channels) channels->number_columns();
     const auto formula = math::SeparationFormula<T>::of(batch.numbers, rules.balance, scale);
-    sums = kernels.separate({features, groups, channels ? &*channels : nullptr, formula,
-                             rules.share, rules.orders(), by_features},
+    sums = kernels.separate({points, groups, channels ? &*channels : nullptr, formula, rules.share,
+                             rules.orders(), by_features},
                             workers);
+    if (rules.adapts && gradient != nullptr) {
+      kernels.unstandardise(standard, groups, weight, by_features, workers);
+    }
   }
 
-  const auto totals =
-      math::SeparationTotals::of<T>(sums, scale, batch.numbers, groups.pairs * rules.orders());
+  const auto totals = math::SeparationTotals::of<T>(sums, scale, batch.numbers, weight,
+                                                    groups.pairs * rules.orders());
   if (std::isnan(totals.loss) && gradient != nullptr) {
     // A gradient scaler looks at the gradient, not the loss, to decide whether to skip a step.
     for (const int row : groups.rows) std::fill_n(by_features[row], features.width, math::kNaN<T>);

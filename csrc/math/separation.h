@@ -46,7 +46,8 @@ struct SeparationRules {
   bool balance;
   bool both_orders;
   bool mean;
-  Share share{};  // The terms and the gradient are its part of the whole batch's.
+  Share share{};        // The terms and the gradient are its part of the whole batch's.
+  bool adapts = false;  // As in standard.h.
 
   TOPOREG_INLINE int orders() const { return both_orders ? 2 : 1; }
   TOPOREG_INLINE bool chooses_among(int64_t width) const {
@@ -88,10 +89,12 @@ struct SeparationTotals {
   /// Reduces the `sums` over all pairs. Unless the loss is a finite T, everything is NaN.
   template <class T>
   TOPOREG_INLINE static SeparationTotals of(const Terms<double>& sums, double scale,
-                                            const SeparationNumbers& numbers, int64_t pairs) {
+                                            const SeparationNumbers& numbers, double weight,
+                                            int64_t pairs) {
     const Terms<double> terms{sums.birth * scale, sums.margin * scale, sums.length * scale};
-    const double loss = numbers.birth_weight * terms.birth + numbers.margin_weight * terms.margin +
-                        numbers.length_weight * terms.length;
+    const double loss =
+        weight * (numbers.birth_weight * terms.birth + numbers.margin_weight * terms.margin +
+                  numbers.length_weight * terms.length);
     if (magnitude(loss) <= kLargest<T>) return {loss, terms, pairs};
     return {kNaN<double>, {kNaN<double>, kNaN<double>, kNaN<double>}, pairs};
   }

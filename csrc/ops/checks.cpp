@@ -145,7 +145,8 @@ math::SeparationRules rules_from(at::IntArrayRef settings) {
           settings.at(3) != 0,
           settings.at(4) != 0,
           settings.at(5) != 0,
-          {static_cast<int>(settings.at(6)), static_cast<int>(settings.at(7))}};
+          {static_cast<int>(settings.at(6)), static_cast<int>(settings.at(7))},
+          settings.at(8) != 0};
 }
 
 }  // namespace toporeg::ops

@@ -13,6 +13,7 @@
 #include <map>
 
 #include "cpu/groups.h"
+#include "math/standard.h"
 #include "ops/checks.h"
 #include "ops/plain.h"
 
@@ -52,6 +53,28 @@ class GroupedRows {
                            ignore_index, sub_batch_size);
   }
 };
+
+/// Standardises the batch's channels as math/standard.h does, and returns the loss's weight.
+double standardise(GroupedRows& batch) {
+  const cpu::Groups& groups = batch.groups;
+  const Tensor offsets = batch.rows.to(at::kDouble) - batch.rows[0].detach();
+  const Tensor centred = offsets - offsets.mean(0);
+  const Tensor variances = centred.square().mean(0);
+  const bool varies =
+      variances.mean().item<double>() >
+      (batch.rows.element_size() == 4 ? math::kLeastVariance<float> : math::kLeastVariance<double>);
+  const Tensor standard =
+      varies ? centred * (variances + math::kRidge * variances.mean()).rsqrt() : centred * 0;
+  std::vector<Tensor> between(groups.count());
+  for (int g = 0; g < groups.count(); ++g) {
+    const Tensor own = standard.detach().narrow(0, groups.starts[g], groups.size(g));
+    between[g] = own.sum(0).square().sum() / groups.size(g);
+  }
+  batch.rows = standard.to(batch.rows.scalar_type());
+  const math::Spread spread{standard.square().sum().item<double>(),
+                            at::stack(between).sum().item<double>()};
+  return spread.weight(groups.counted(), groups.count());
+}
 
 /// [groups, d]: whether each group brings each channel to its pairs.
 Tensor channel_masks(const GroupedRows& batch, const math::SeparationRules& rules,
@@ -105,10 +128,11 @@ Tensor pair_losses(const Tensor& points, int64_t split,
 
 Tensor separation(const Tensor& features, const LossContext& context) {
   const math::SeparationRules rules = rules_from(context.settings);
-  const GroupedRows batch(features, context.tensors[0], rules.ignore_index, rules.sub_batch_size);
+  GroupedRows batch(features, context.tensors[0], rules.ignore_index, rules.sub_batch_size);
   const cpu::Groups& groups = batch.groups;
   Tensor loss = zero_of(features);
   if (groups.pairs == 0) return loss;
+  const double weight = rules.adapts ? standardise(batch) : 1;
 
   // The near and the far groups of all pairs with the same two sizes.
   std::map<std::pair<int, int>, std::array<std::vector<int64_t>, 2>> alike;
@@ -128,7 +152,7 @@ Tensor separation(const Tensor& features, const LossContext& context) {
   }
   const auto formula =
       math::SeparationFormula<double>::of(read_numbers(context.tensors[1].cpu(), rules.balance),
-                                          rules.balance, rules.scale(groups.pair_rows));
+                                          rules.balance, weight * rules.scale(groups.pair_rows));
   const Tensor masks =
       channel_masks(batch, rules, context.tensors.size() > 2 ? context.tensors[2] : Tensor());
   for (const auto& [sizes, pairs] : alike) {

@@ -47,7 +47,7 @@ SeparationResult separation_op(const Tensor& features, const Tensor& labels, con
                                std::optional<int64_t> channels,
                                std::optional<int64_t> sub_batch_size, int64_t ignore_index,
                                bool balance, bool both_orders, std::string_view reduction,
-                               int64_t rank, int64_t world_size) {
+                               int64_t rank, int64_t world_size, bool adapts) {
   const Tensor rows = working_rows("features", features);
   const Tensor classes = working_labels(labels, rows);
   const OptionalTensor table = working_table(class_channels, rows.device());
@@ -64,7 +64,7 @@ SeparationResult separation_op(const Tensor& features, const Tensor& labels, con
   plain::LossContext others{
       {classes, placed},
       {channels.value_or(0), sub_batch_size.value_or(0), ignore_index, int64_t{balance},
-       int64_t{both_orders}, int64_t{reduction == "mean"}, rank, world_size}};
+       int64_t{both_orders}, int64_t{reduction == "mean"}, rank, world_size, int64_t{adapts}}};
   if (table) others.tensors.push_back(*table);
 
   SeparationResult result;
@@ -82,16 +82,17 @@ SeparationResult separation_op(const Tensor& features, const Tensor& labels, con
 
 Tensor pack_numbers(const SeparationOptions& options) {
   Tensor numbers = at::empty({math::kSeparationNumbers}, at::kDouble);
-  *static_cast<math::SeparationNumbers*>(numbers.data_ptr()) = {options.mass,
-                                                                options.temperature,
-                                                                options.birth_targets[0],
-                                                                options.birth_targets[1],
-                                                                options.margin,
-                                                                options.length,
-                                                                options.term_weights[0],
-                                                                options.term_weights[1],
-                                                                options.term_weights[2],
-                                                                options.min_distance};
+  *static_cast<math::SeparationNumbers*>(numbers.data_ptr()) = {
+      options.mass,
+      options.temperature.value_or(kPaperTemperature),
+      options.birth_targets[0],
+      options.birth_targets[1],
+      options.margin,
+      options.length,
+      options.term_weights[0],
+      options.term_weights[1],
+      options.term_weights[2],
+      options.min_distance};
   check_options(numbers, options.channels, options.balance, name_of(options.reduction));
   return numbers;
 }
@@ -101,7 +102,7 @@ SeparationResult separate(const Tensor& features, const Tensor& labels, const Te
   return separation_op(features, labels, numbers, batch.class_channels, options.channels,
                        batch.sub_batch_size, options.ignore_index, options.balance,
                        options.both_orders, name_of(options.reduction), batch.rank.index,
-                       batch.rank.world_size);
+                       batch.rank.world_size, !options.temperature);
 }
 
 SeparationTerms name_terms(const SeparationResult& result) {
@@ -113,7 +114,7 @@ TORCH_LIBRARY_FRAGMENT(toporeg, library) {
   library.def(
       "separation_loss(Tensor features, Tensor labels, Tensor numbers, Tensor? class_channels, "
       "int? channels, int? sub_batch_size, int ignore_index, bool balance, bool both_orders, "
-      "str reduction, int rank=0, int world_size=1) -> (Tensor, Tensor, Tensor)",
+      "str reduction, int rank=0, int world_size=1, bool adapts=False) -> (Tensor, Tensor, Tensor)",
       separation_op, {at::Tag::pt2_compliant_tag});
   library.def(
       "_check_separation_options(Tensor numbers, int? channels, bool balance, str reduction) -> ()",

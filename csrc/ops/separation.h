@@ -15,7 +15,7 @@ SeparationResult separation_op(const at::Tensor& features, const at::Tensor& lab
                                std::optional<int64_t> channels,
                                std::optional<int64_t> sub_batch_size, int64_t ignore_index,
                                bool balance, bool both_orders, std::string_view reduction,
-                               int64_t rank, int64_t world_size);
+                               int64_t rank, int64_t world_size, bool adapts);
 
 /// Checks `options` and returns their `math::SeparationNumbers`, float64 on the CPU.
 at::Tensor pack_numbers(const SeparationOptions& options);

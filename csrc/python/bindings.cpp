@@ -72,7 +72,8 @@ PYBIND11_MODULE(_C, module) {
   define_op<Tensor, Given, Given, Given>(module, "lifetimes");
   using Count = std::optional<int64_t>;
   define_op<std::tuple<Tensor, Tensor, Tensor>, Given, Given, Given, Optional, Count, Count,
-            int64_t, bool, bool, std::string_view, int64_t, int64_t>(module, "separation_loss");
+            int64_t, bool, bool, std::string_view, int64_t, int64_t, bool>(module,
+                                                                           "separation_loss");
 
   using toporeg::SubBatchSampler;
   pybind11::class_<SubBatchSampler>(module, "SubBatchSampler")

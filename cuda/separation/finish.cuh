@@ -4,6 +4,7 @@
 #include "cuda/pull_tiles.cuh"
 #include "cuda/report.cuh"
 #include "cuda/separation/work.cuh"
+#include "cuda/teams.cuh"
 
 namespace toporeg::cuda::separation {
 
@@ -38,7 +39,7 @@ struct Finish {
     if (lane() != 0) return;
     const math::SeparationRules& rules = work.batch.rules;
     work.results.write(math::SeparationTotals::of<T>(
-        sums, rules.scale(static_cast<int64_t>(summary.pair_rows)), summary.numbers,
+        sums, rules.scale(static_cast<int64_t>(summary.pair_rows)), summary.numbers, summary.weight,
         static_cast<int64_t>(summary.twice_pairs / 2 * rules.orders())));
   }
 
@@ -50,9 +51,13 @@ struct Finish {
     const auto slope = [unit](Counter sum) {
       return static_cast<T>(FixedPoint::in_units(sum) * unit);
     };
+    double leverage = 0;
     const auto store = [&](int64_t row, int64_t channel, T value) {
       const bool counts = any_pair && work.places[row] != kNone;
       work.results.gradient[row * width + channel] = counts ? (spoilt ? math::kNaN<T> : value) : 0;
+      if (counts && work.scales != nullptr) {
+        leverage += value * work.coordinate(row, channel) * work.scales[channel].squared();
+      }
     };
     if constexpr (AllChannels) {
       const auto read = [&](int u, int v) {
@@ -61,7 +66,7 @@ struct Finish {
         };
       };
       tiles_for(work.batch.features)
-          .template sum<false>(work.features(), work.features(), crew, read, store);
+          .template sum<false>(work.coordinates(), work.coordinates(), crew, read, store);
     } else {
       crew.by_thread(work.row_count() * width, [&](int64_t task) {
         const int place = work.places[task / width];
@@ -69,6 +74,9 @@ struct Finish {
         store(task / width, channel, place == kNone ? 0 : slope(work.slopes[channel][place]));
       });
     }
+    if (work.scales == nullptr) return;
+    leverage = WholeBlock::total(leverage);
+    if (thread_in_block() == 0) work.leverages.data[crew.block] = leverage;
   }
 
   /// As PyTorch's own kernels do, for instance with a label that is out of range.

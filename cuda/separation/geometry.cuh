@@ -9,7 +9,10 @@ template <class T>
 class Geometry {
  public:
   __device__ Geometry(const Work<T>& work, const Pair<T>& pair)
-      : work_(work), pair_(pair), quads_(chunk_quads(work.list_length)), chunk_{pair.points, Chunk<T>::stride_for(quads_)} {}
+      : work_(work),
+        pair_(pair),
+        quads_(chunk_quads(work.list_length)),
+        chunk_{pair.points, Chunk<T>::stride_for(quads_)} {}
 
   /// Fills the pair's matrix with distances.
   __device__ __forceinline__ void measure(T floor) const {
@@ -94,12 +97,13 @@ class Geometry {
     in_parallel(divide_up(pair_.size, 4) * 4 * quads_, [&](int task) {
       const int vertex = task / quads_;
       const int quad = task % quads_;
-      const T* const from = work_.batch.features[row(math::lesser(vertex, pair_.size - 1))];
+      const int from = row(math::lesser(vertex, pair_.size - 1));
       Quad<T> values;
 #pragma unroll
       for (int c = 0; c < 4; ++c) {
         const int channel = channels()[4 * quad + c];
-        values.at[c] = channel == kNone ? 0 : from[channel];
+        values.at[c] = work_.coordinate(from, math::greater(channel, 0));
+        if (channel == kNone) values.at[c] = 0;
       }
       chunk_[vertex][quad] = values;
     });

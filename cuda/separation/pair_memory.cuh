@@ -38,7 +38,8 @@ struct Slopes {
   T pull;      // Along the edge that kills it.
 };
 
-/// Memory for a pair. An array of twice the pair's size is indexed by order · size + vertex, but `balls` by group · size + vertex.
+/// Memory for a pair. An array of twice the pair's size is indexed by order · size + vertex, but
+/// `balls` by group · size + vertex.
 template <class T>
 struct PairMemory {
   Quad<T>* points;

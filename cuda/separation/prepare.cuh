@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/distance_tiles.cuh"
-#include "cuda/separation/work.cuh"
+#include "cuda/separation/standard.cuh"
 
 namespace toporeg::cuda::separation {
 
@@ -62,7 +62,7 @@ struct PlaceRows {
     const Counter pairs = warp_sum(partners);
     const Counter other_rows = warp_sum(partner_rows);
     if (lane() != 0) return;
-    work.groups[number] = {label, start, size};
+    work.groups[number] = {label, start, size, 1.0 / size};
     Summary<T>& summary = *work.summary;
     atomicAdd(&summary.counted, size);
     atomicAdd(&summary.groups, 1);
@@ -83,16 +83,20 @@ struct InspectGroups {
       const int64_t number = task / width;
       const int64_t channel = task % width;
       const Group group = work.groups[number];
+      const double origin = work.origin(channel);
       double sum = 0;
+      double squares = 0;
       T poison = 0;
 #pragma unroll 16
       for (int place = group.start; place < group.start + group.size; ++place) {
         const T value = work.batch.features[work.rows[place]][channel];
-        sum += value;
+        sum += value - origin;
+        squares += (value - origin) * (value - origin);
         poison += 0 * value;
       }
       if (poison != 0) atomicMax(&summary.flawed, 1);
-      if (work.chooses) work.sums[number][channel] = sum;
+      if (work.sums.data != nullptr) work.sums[number][channel] = sum;
+      if (work.squares.data != nullptr) work.squares[number][channel] = squares;
       if (channel == 0 && number != summary.largest % math::kMaxSeparationRows) {
         atomicMax(&summary.second_size, group.size);
       }
@@ -137,6 +141,7 @@ struct InspectGroups {
     const auto formula = math::SeparationFormula<T>::of(numbers, rules.balance, rules.scale(rows));
     summary.numbers = numbers;
     summary.formula = formula;
+    summary.weight = 1;
     summary.fixed_point =
         FixedPoint::below(formula.steepest() * static_cast<double>(rows * rules.orders()));
   }
@@ -145,13 +150,23 @@ struct InspectGroups {
 struct SumGroups {
   template <class T>
   __device__ static void run(const Work<T>& work, Crew crew) {
-    if (!work.chooses) return;
     const int groups = work.summary->groups;
+    const bool adapts = work.scales != nullptr;
     crew.by_thread(work.sums.width, [&](int64_t channel) {
       double sum = 0;
-#pragma unroll 16
-      for (int group = 0; group < groups; ++group) sum += work.sums[group][channel];
+      double squares = 0;
+      double of_groups = 0;
+#pragma unroll 8
+      for (int group = 0; group < groups; ++group) {
+        const double own = work.sums[group][channel];
+        sum += own;
+        squares += adapts ? work.squares[group][channel] : 0;
+        of_groups += own * own * work.groups[group].share;
+      }
       work.sums[work.sums.count - 1][channel] = sum;
+      if (adapts) {
+        work.spreads[channel] = math::Spread::of(squares, of_groups, sum, work.summary->counted);
+      }
     });
   }
 };
@@ -173,8 +188,9 @@ struct ChooseChannels {
         Pick best = no_edge<double>();
 #pragma unroll 4
         for (int channel = first; channel < width; channel += step) {
-          const Pick next{-math::channel_score(own[channel], size, overall[channel], counted),
-                          channel};
+          const double scale = work.scales == nullptr ? 1 : work.scales[channel].scale;
+          const Pick next{
+              -scale * math::channel_score(own[channel], size, overall[channel], counted), channel};
           if (last.before(next) & next.before(best)) best = next;
         }
         return best;
@@ -199,10 +215,9 @@ struct Groundwork {
   __device__ static void run(const Work<T>& work, Crew crew) {
     crew.by_thread(work.slopes.count * work.slopes.width,
                    [&](int64_t i) { work.slopes.data[i] = 0; });
-    if (work.list_length > 0) return;
-    Tiles::measure(
-        work.features(), work.features(), {Metric::kEuclidean, 1, 1}, crew,
-        [&](int u, int v, T distance) { work.distances[u][v] = distance; });
+    if (work.distances.data == nullptr) return;
+    Tiles::measure(work.coordinates(), work.coordinates(), {Metric::kEuclidean, 1, 1}, crew,
+                   [&](int u, int v, T distance) { work.distances[u][v] = distance; });
   }
 };
 
@@ -214,7 +229,8 @@ struct AllAtOnce {
     if (crew.block > 0) {
       Groundwork<SmallTiles<T>>::run(work, {crew.block - 1, crew.blocks - 1});
     } else {
-      in_turn<FindLeaders, PlaceRows, InspectGroups, SumGroups, ChooseChannels>(work);
+      in_turn<FindLeaders, PlaceRows, InspectGroups, SumGroups, ScaleChannels, ChooseChannels>(
+          work);
     }
   }
 

@@ -4,14 +4,16 @@
 #include "cuda/groups.cuh"
 #include "cuda/points.cuh"
 #include "math/scale.h"
+#include "math/standard.h"
 
 namespace toporeg::cuda::separation {
 
 /// Groups are numbered as they first appear in the batch.
-struct alignas(16) Group {
+struct Group {
   int64_t label;
   int start;  // Its rows are at these places of `Work::rows`.
   int size;
+  double share;  // 1 / size
 };
 
 /// Bad input that only the device can see. The greatest code is the one reported.
@@ -64,6 +66,7 @@ struct Summary {
   math::SeparationNumbers numbers;
   math::SeparationFormula<T> formula;
   FixedPoint fixed_point;
+  double weight;  // Of the whole loss.
 
   __device__ int largest_pair() const {
     return static_cast<int>(largest / math::kMaxSeparationRows) + second_size;
@@ -83,7 +86,9 @@ struct Work {
   int* places;   // Where each row is in `rows`.
   int* rows;     // The counted rows, group after group.
   Group* groups;
-  Rows<double> sums;  // Of each group's rows, and in the last row of all; only if it `chooses`.
+  /// Of each group's rows less the `origin`, and in the last row of all; only if it `chooses` or
+  /// adapts.
+  Rows<double> sums;
   Rows<int> lists;    // Without repeats: those are `kNone`.
   Rows<T> distances;  // Between the batch's rows; only with all channels.
 
@@ -93,8 +98,29 @@ struct Work {
 
   Rows<math::Terms<double>> terms;  // One for each block that solves pairs, in a single row.
 
+  // Only if the loss adapts:
+  Rows<double> squares;  // As `sums`.
+  math::Spread* spreads;
+  math::ChannelScale<T>* scales;
+  Rows<T> standard;        // Only with all channels.
+  Rows<double> leverages;  // Times the squared scales: each block of `Finish` has a part.
+
   __device__ int row_count() const { return static_cast<int>(batch.features.count); }
-  __device__ ScaledRows<T> features() const { return {batch.features, 1}; }
+
+  /// What the loss sees of the features.
+  __device__ T coordinate(int64_t row, int64_t channel) const {
+    const T value = batch.features[row][channel];
+    return scales == nullptr ? value : scales[channel].standard(value);
+  }
+  __device__ ScaledRows<T> coordinates() const {
+    const Rows<const T>& given = batch.features;
+    return {{standard.data == nullptr ? given.data : standard.data, given.count, given.width}, 1};
+  }
+
+  /// Squares about any row of the batch keep their digits.
+  __device__ double origin(int64_t channel) const {
+    return scales == nullptr || summary->counted == 0 ? 0 : batch.features[rows[0]][channel];
+  }
 };
 
 }  // namespace toporeg::cuda::separation

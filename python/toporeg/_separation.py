@@ -23,6 +23,9 @@ NUMBERS = {
     "min_distance": None,
 }
 
+#: The loss that adapts has it too, on its standardised channels.
+PAPER_TEMPERATURE = 1 / 0.15
+
 
 class SeparationTerms(NamedTuple):
     """Detached scalars for logging: the terms, reduced but not weighted, and the ordered pairs."""
@@ -36,6 +39,8 @@ class SeparationTerms(NamedTuple):
 def plain(name: str, value: Any) -> Any:
     """The option as a float or a tuple of floats, which cannot be edited in place."""
     count = NUMBERS[name]
+    if name == "temperature" and value is None:
+        return None
     if count is None:
         return plain_number(name, value)
     if not hasattr(value, "__len__") or len(value) != count:
@@ -47,19 +52,20 @@ def pack(*options: Any) -> Tensor:
     """The `NUMBERS`, in their order, as a tensor on the CPU."""
     values: list[float] = []
     for (name, count), option in zip(NUMBERS.items(), options, strict=True):
-        values += plain(name, option) if count else (plain_number(name, option),)
+        given = PAPER_TEMPERATURE if name == "temperature" and option is None else option
+        values += plain(name, given) if count else (plain_number(name, given),)
     if is_compiling():
         return torch.stack([scalar("", value) for value in values])
     return torch.tensor(values, dtype=torch.float64, device="cpu")
 
 
 def evaluate(
-    return_terms: bool, gather: Gather, features: Tensor, labels: Tensor, *others: Any
+    return_terms: bool, gather: Gather, adapts: bool, features: Tensor, labels: Tensor, *others: Any
 ) -> Any:
     """Calls `torch.ops.toporeg.separation_loss`. With several ranks, each solves its share."""
     rank, ranks = place(gather)
     features, labels = gathered(gather, features, labels)
-    loss, terms, pairs = call("separation_loss", features, labels, *others, rank, ranks)
+    loss, terms, pairs = call("separation_loss", features, labels, *others, rank, ranks, adapts)
     if ranks > 1:
         both = summed(torch.cat([loss[None], terms]), gather)
         loss, terms = both[0], both[1:]

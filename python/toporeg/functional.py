@@ -25,7 +25,7 @@ def separation_loss(
     labels: Tensor,
     *,
     mass: float = 0.2,
-    temperature: float = 1 / 0.15,
+    temperature: float | None = None,
     birth_targets: Sequence[float] = (0.1, 2.5),
     margin: float = 1.8,
     length: float = 0.3,
@@ -46,6 +46,7 @@ def separation_loss(
     return evaluate(
         return_terms,
         gather,
+        temperature is None,
         features,
         labels,
         numbers,

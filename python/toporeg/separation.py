@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 from toporeg._distributed import Gather
 from toporeg._native import ops
-from toporeg._separation import NUMBERS, evaluate, pack, plain
+from toporeg._separation import NUMBERS, PAPER_TEMPERATURE, evaluate, pack, plain
+
+__all__ = ["PAPER_TEMPERATURE", "TopoSeparationLoss"]
 
 _OPTIONS = (*NUMBERS, "balance", "channels", "both_orders", "reduction", "ignore_index", "gather")
 
@@ -22,7 +24,9 @@ class TopoSeparationLoss(nn.Module):
 
     Args:
         mass: The share of a group, in (0, 1], over which the distance to it is averaged.
-        temperature: Divides the difference of two such distances before the softplus.
+        temperature: Divides the difference of two such distances before the softplus. With
+            None, the loss adapts to each batch: it standardises the channels, and grows with how
+            well they already tell the classes apart. With a number it takes them as they are.
         birth_targets: Where the births of the near group and of the far group should lie.
         margin: How long before the far group's first birth the near group should be connected.
         length: How long each component within a group should live.
@@ -42,7 +46,7 @@ class TopoSeparationLoss(nn.Module):
         self,
         *,
         mass: float = 0.2,
-        temperature: float = 1 / 0.15,
+        temperature: float | None = None,
         birth_targets: Sequence[float] = (0.1, 2.5),
         margin: float = 1.8,
         length: float = 0.3,
@@ -72,6 +76,12 @@ class TopoSeparationLoss(nn.Module):
         # Not a buffer: it must stay float64, and it follows the features to their device.
         self._numbers = _checked_numbers(vars(self))
 
+    @classmethod
+    def paper(cls, **options: Any) -> "TopoSeparationLoss":
+        """The loss as the paper trains, where it has a weight of 0.001. `options` override it."""
+        preset = {"temperature": PAPER_TEMPERATURE, "both_orders": False, "reduction": "sum"}
+        return cls(**preset | options)
+
     def forward(
         self,
         features: Tensor,
@@ -91,6 +101,7 @@ class TopoSeparationLoss(nn.Module):
         return evaluate(
             return_terms,
             self.gather,
+            self.temperature is None,
             features,
             labels,
             self._numbers_on(features.device),

@@ -27,6 +27,7 @@ struct Case {
   bool both_orders = true;
   double mass = 0.2;
   double temperature = 1 / 0.15;
+  bool adapts = false;
 };
 
 inline std::vector<Case> cases() {
@@ -47,6 +48,24 @@ inline std::vector<Case> cases() {
       {.name = "ManyRows", .sizes = {19, 22, 45, 4}, .width = 7, .channels = 3, .ignored = 200},
       {.name = "ManyRowsOnAllChannels", .sizes = {3, 140, 11}, .width = 3, .ignored = 110},
       {.name = "LongTail", .sizes = {130, 2, 2, 1, 3}, .width = 4, .both_orders = false},
+      {.name = "Adapting",
+       .sizes = {9, 1, 14},
+       .width = 139,
+       .channels = 5,
+       .ignored = 3,
+       .adapts = true},
+      {.name = "AdaptingToDuplicates",
+       .sizes = {12, 70, 9},
+       .width = 5,
+       .channels = 2,
+       .ignored = 50,
+       .duplicates = true,
+       .adapts = true},
+      {.name = "AdaptingOnAllChannels",
+       .sizes = {6, 3, 8},
+       .width = 11,
+       .ignored = 2,
+       .adapts = true},
   };
 }
 
@@ -89,7 +108,14 @@ struct Batch {
     return {{features.data(), std::ssize(labels), spec.width},
             labels.data(),
             {spec.mass, spec.temperature, 0.1, 2.5, 1.8, 0.3, 1.5, 0.7, 1.1, 1e-3},
-            {spec.channels, spec.sub_batch_size, kIgnored, true, spec.both_orders, true},
+            {spec.channels,
+             spec.sub_batch_size,
+             kIgnored,
+             true,
+             spec.both_orders,
+             true,
+             {},
+             spec.adapts},
             {table.data(), std::ssize(spec.sizes), spec.table_width}};
   }
 

@@ -104,7 +104,8 @@ void check_dtm(auto&& kernels, const PairCase& spec, double mass, T power) {
   SCOPED_TRACE(testing::Message() << "mass " << mass << ", power " << power);
   const PaddedClouds<T> queries(spec.queries, spec.channels, spec.channels < 3, 1);
   const PaddedClouds<T> samples(spec.samples, spec.channels, spec.channels < 3, 2);
-  std::vector<T> notes(queries.kCount * spec.queries * (spec.channels + DtmProblem<T>::kSpareNotes));
+  std::vector<T> notes(queries.kCount * spec.queries *
+                       (spec.channels + DtmProblem<T>::kSpareNotes));
   const Clouds<T> among = (spec.queries == spec.samples ? queries : samples).view();
   const DtmProblem<T> problem{{queries.view(), among, spec.metric}, mass, power, notes.data()};
   PairResults<T> found(problem, 1);

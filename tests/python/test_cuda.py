@@ -28,12 +28,15 @@ pytestmark = pytest.mark.cuda
 
 def check_loss(sizes, width, channels, dtype, device="cuda"):
     features, labels = random_batch(sizes, width, dtype=dtype)
-    found = value_and_gradient(separation_loss, features.to(device), labels, channels=channels)
-    wanted = value_and_gradient(separation_loss, features, labels, channels=channels)
-    # In float32, rounding may settle a near tie the other way, which moves one edge's gradient.
-    assert_near(found[0], wanted[0], 1e-9 if dtype == torch.float64 else 1e-5)
-    miss = (found[1].cpu() - wanted[1]).norm() / wanted[1].norm()
-    assert miss < (1e-9 if dtype == torch.float64 else 1e-2)
+    for temperature in None, 1 / 0.15:
+        loss = TopoSeparationLoss(channels=channels, temperature=temperature)
+        found, wanted = (
+            value_and_gradient(loss, x, labels) for x in (features.to(device), features)
+        )
+        # In float32, rounding may settle a near tie the other way, which moves one edge's gradient.
+        assert_near(found[0], wanted[0], 1e-9 if dtype == torch.float64 else 1e-5)
+        miss = (found[1].cpu() - wanted[1]).norm() / wanted[1].norm()
+        assert miss < (1e-9 if dtype == torch.float64 else 1e-2)
 
 
 def diagram_loss(points, metric="euclidean"):
@@ -53,7 +56,7 @@ def diagram_loss(points, metric="euclidean"):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("channels", [None, 10, 37])
-@pytest.mark.parametrize("sizes", [[16] * 4, [1, 70, 90], [3, 20, 50, 200]])
+@pytest.mark.parametrize("sizes", [[16] * 4, [1, 70, 90], [3, 20, 50, 240]])
 def test_every_kernel_of_the_loss(sizes, channels, dtype):
     check_loss(sizes, 50, channels, dtype)
 
@@ -69,6 +72,19 @@ def test_every_kernel_of_the_diagrams(shape, metric):
 @pytest.mark.parametrize("sizes", [[16] * 256, [1] * 900, [1500, 1400], [900] + [4] * 60])
 def test_large_batches(sizes, channels):
     check_loss(sizes, 64, channels, torch.float64)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("shape", [(1500, 3), (1300, 45), (40, 150, 13)])
+def test_every_kernel_on_large_tiles(shape, dtype):
+    points, slopes = torch.randn(shape, dtype=dtype), torch.randn(*shape[:-1], 1, dtype=dtype)
+
+    def total(x):
+        values = pairwise_distances(x) / shape[-2] + dtm(x, x, 1)[..., None]
+        return (values * slopes.to(x.device)).mean(-1).sum()
+
+    found, wanted = (value_and_gradient(total, x)[1] for x in (points.cuda(), points))
+    assert_near(found, wanted, 1e-9 if dtype == torch.float64 else 1e-4)
 
 
 @pytest.mark.parametrize("shape", [(9, 300), (3, 20_000)])

@@ -98,7 +98,8 @@ def test_a_flaw_in_any_channel_gives_nan(batch, options, flaw):
 
 
 def test_overflow_gives_nan_and_not_a_wrong_number(batch):
-    assert outcome(batch[0] * 1e30, batch[1])[0].isnan()
+    assert outcome(batch[0] * 1e30, batch[1], temperature=1)[0].isnan()
+    assert outcome(batch[0].double() * 1e200, batch[1])[0].isnan()
 
 
 @pytest.mark.parametrize("min_distance", [0, 1e-3])

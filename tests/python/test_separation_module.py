@@ -32,12 +32,19 @@ def compiler():
 @pytest.mark.parametrize("interface", [TopoSeparationLoss, separation_loss])
 def test_defaults_are_the_documented_ones(interface):
     parameters = inspect.signature(interface).parameters
-    assert {name: parameters[name].default for name in asdict(Options())} == asdict(Options())
+    documented = asdict(Options(temperature=None))
+    assert {name: parameters[name].default for name in documented} == documented
 
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("mass", 0.7), ("birth_targets", [0.2, 2]), ("term_weights", (1, 0, 2)), ("channels", 3)],
+    [
+        ("mass", 0.7),
+        ("birth_targets", [0.2, 2]),
+        ("term_weights", (1, 0, 2)),
+        ("channels", 3),
+        ("temperature", 2),
+    ],
 )
 def test_options_change_between_steps(batch, name, value):
     topo = TopoSeparationLoss()
@@ -100,7 +107,9 @@ def test_inference_mode_then_training(batch):
 
 def test_terms_are_detached_and_unweighted(batch):
     features, labels = batch[0].requires_grad_(), batch[1]
-    loss, terms = separation_loss(features, labels, term_weights=(2, 3, 5), return_terms=True)
+    loss, terms = separation_loss(
+        features, labels, temperature=2, term_weights=(2, 3, 5), return_terms=True
+    )
     assert_near(loss, 2 * terms.birth + 3 * terms.margin + 5 * terms.length, 1e-6)
     assert not any(term.requires_grad for term in terms)
     assert terms.pairs == 6
@@ -115,11 +124,12 @@ def test_backward_can_be_scaled_and_repeated(batch):
     assert_identical(features.grad, 8 * value_and_gradient(separation_loss, *batch)[1])
 
 
+@pytest.mark.parametrize("adapts", [False, True])
 @pytest.mark.parametrize("table", [None, torch.arange(9).view(3, 3)])
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
-def test_opcheck(batch, dtype, table):
+def test_opcheck(batch, dtype, table, adapts):
     tensors = batch[0].to(dtype).requires_grad_(), batch[1], TopoSeparationLoss()._numbers, table
-    rules = 10, None, -100, True, True, "mean"
+    rules = 10, None, -100, True, True, "mean", 0, 1, adapts
     torch.library.opcheck(torch.ops.toporeg.separation_loss, (*tensors, *rules))
 
 

@@ -1,7 +1,7 @@
 """Values and gradients against GUDHI, and against the definition of a derivative."""
 
 import random
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 import torch
@@ -24,15 +24,19 @@ def by_toporeg(features, labels, options, **call):
 
 
 def by_gudhi(features, labels, options, **call):
+    weight = 1
+    if options.temperature is None:
+        groups = gudhi_loop.groups_of(labels, options.ignore_index, call.get("sub_batch_size"))
+        features, weight = gudhi_loop.adapted(features, groups)
+        options = replace(options, temperature=Options.temperature)
     terms, pairs = gudhi_loop.separation_terms(features, labels, options, **call)
-    return formulas.weigh(terms, options), terms, pairs
+    return weight * formulas.weigh(terms, options), terms, pairs
 
 
 def check_against_oracle(features, labels, options, device, **call):
-    """The CPU is held to GUDHI and a GPU to the CPU, so that a GPU machine needs no GUDHI."""
     features = features.requires_grad_()
     found = by_toporeg(features.to(device), labels.to(device), options, **call)
-    wanted = (by_gudhi if device.type == "cpu" else by_toporeg)(features, labels, options, **call)
+    wanted = by_gudhi(features, labels, options, **call)
     assert_near(found, wanted)
     gradients = [torch.autograd.grad(loss, features)[0] for loss, *_ in (found, wanted)]
     assert_near(*(summed_over_duplicates(gradient, features.detach()) for gradient in gradients))
@@ -61,6 +65,56 @@ def test_random_ragged_batches(seed, device):
     sizes = [pick.choice([1, 2, 3, 5, 8, 16, 23, 40]) for _ in range(pick.randint(2, 6))]
     features, labels = random_batch(sizes, pick.choice([2, 7, 16, 33, 130]))
     check_against_oracle(features, labels, random_options(pick), device)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_adapting_to_random_batches(seed, device):
+    pick = random.Random(seed)
+    torch.manual_seed(seed)
+    sizes = [pick.choice([1, 1, 2, 5, 16, 60]) for _ in range(pick.randint(3, 6))]
+    features, labels = random_batch(sizes, pick.choice([2, 7, 33, 130, 300]))
+    features += pick.choice([0, 1, 2, 9]) * torch.randn(len(sizes), features.shape[1])[labels]
+    features = features * torch.randn(features.shape[1]).exp() + 50
+    labels[0] = pick.choice([labels[0].item(), -100])
+    check_against_oracle(features, labels, replace(random_options(pick), temperature=None), device)
+
+
+def test_adapting_to_sub_batches_and_a_table(device):
+    labels = torch.tensor([0, 1, 2, 1]).repeat_interleave(6)
+    features = torch.randn(24, 9, dtype=torch.float64) + 3 * torch.randn(3, 9)[labels]
+    call = {"sub_batch_size": 6, "class_channels": torch.randint(9, (3, 2))}
+    check_against_oracle(features, labels, Options(temperature=None), device, **call)
+
+
+@pytest.mark.parametrize("scale", [1e-25, 0.01, 1e4, 1e30])
+def test_the_default_loss_does_not_depend_on_the_features_unit(scale, device):
+    features, labels = random_batch([7, 9, 4], 40, device, torch.float32)
+    loss, gradient = value_and_gradient(separation_loss, features * scale, labels)
+    wanted = value_and_gradient(separation_loss, features, labels)
+    assert_near((loss, gradient * scale), wanted, 1e-5)
+
+
+@pytest.mark.parametrize(("gap", "weight"), [(0, 3 / 32), (1000, 3)])
+def test_the_weight_grows_with_the_gap_between_classes(gap, weight, device):
+    features, labels = random_batch([20, 20], 30, device)
+    loss, terms = separation_loss(features + gap * labels[:, None], labels, return_terms=True)
+    assert_near(loss, weight * sum(terms[:3]))
+
+
+def test_equal_rows_give_a_finite_loss_and_no_gradient(device):
+    features = torch.full((6, 20), 0.1, device=device)
+    loss, gradient = value_and_gradient(separation_loss, features, torch.arange(6) % 2)
+    assert loss.isfinite()
+    assert not gradient.any()
+
+
+def test_the_preset_is_the_papers_loss():
+    features, labels = random_batch([5, 6, 4], 20)
+    wanted = gudhi_loop.separation_loss(
+        features, labels, Options(both_orders=False, reduction="sum")
+    )
+    assert_near(TopoSeparationLoss.paper()(features, labels), wanted)
+    assert TopoSeparationLoss.paper(reduction="mean").reduction == "mean"
 
 
 @pytest.mark.parametrize("channels", [None, 4])
@@ -115,8 +169,8 @@ def test_equal_means_go_to_the_lower_channel(device):
     table = torch.tensor([[0, 2], [1, 2]])
     features, labels = features.to(device), labels.to(device)
     assert_near(
-        value_and_gradient(separation_loss, features, labels, channels=2),
-        value_and_gradient(separation_loss, features, labels, class_channels=table),
+        value_and_gradient(TopoSeparationLoss.paper(channels=2), features, labels),
+        value_and_gradient(TopoSeparationLoss.paper(), features, labels, class_channels=table),
     )
 
 
@@ -135,20 +189,20 @@ def test_gradcheck(options, device):
     assert torch.autograd.gradcheck(loss, (features.requires_grad_(), labels))
 
 
+@pytest.mark.parametrize("temperature", [None, 1 / 0.15])
 @pytest.mark.parametrize("channels", [None, 10])
-def test_float32_keeps_its_digits_far_from_the_origin(channels, device):
+def test_float32_keeps_its_digits_far_from_the_origin(channels, temperature, device):
     features, labels = random_batch([16] * 4, 64, device, torch.float32)
     features = features / 20 + 300
-    found = value_and_gradient(separation_loss, features, labels, channels=channels)
-    wanted = value_and_gradient(separation_loss, features.double(), labels, channels=channels)
-    assert_near(found, wanted, 1e-5)
+    loss = TopoSeparationLoss(channels=channels, temperature=temperature)
+    assert_near(*(value_and_gradient(loss, x, labels) for x in (features, features.double())), 1e-5)
 
 
 def test_the_batched_peer_computes_the_same_loss():
     features, labels = torch.randn(35, 9, dtype=torch.float64), torch.arange(35) // 7
     assert_near(
         value_and_gradient(batched.separation_loss, features, 5, Options()),
-        value_and_gradient(separation_loss, features, labels, channels=None),
+        value_and_gradient(separation_loss, features, labels, **asdict(Options(channels=None))),
     )
 
 

@@ -3,13 +3,15 @@
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
 from toporeg_train.errors import InputError
-from toporeg_train.methods import METHODS, OPTION_RANGES
+from toporeg_train.methods import METHODS, OPTION_RANGES, SUITE_CANDIDATES
 
 PRESETS = ("mnist-250", "svhn-250", "cifar10-500", "cifar10-1k")
+TASKS = ("mnist", "wrong-labels", "long-tail", "embeddings", "table", "fashion", "fine-tuning")
 RUNS = "toporeg-runs"
 CLASSIFIERS = ("k-NN", "Logistic", "SVM", "Elastica", "Volume", "KLR-L1", "KLR-L2", "Topological")
 
@@ -74,6 +76,22 @@ def add_picture(parser: ArgumentParser, name: str) -> None:
     parser.add_argument("--picture", type=picture_path, default=default, help=f"({default})")
 
 
+def add_root(add: Callable[..., object]) -> None:
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "toporeg/data")
+    add("--root", type=Path, default=cache, help="torchvision's folder (~/.cache/toporeg/data)")
+
+
+def add_choice(parser: ArgumentParser, kind: str, names: Sequence[str]) -> None:
+    parser.add_argument(
+        f"--{kind}s",
+        nargs="+",
+        choices=names,
+        default=names,
+        metavar=kind.upper(),
+        help=f"of {', '.join(names)} (all)",
+    )
+
+
 def add_demo(parser: ArgumentParser) -> None:
     parser.add_argument("--splits", type=count, default=6, help="training sets to draw (6)")
     parser.add_argument("--steps", type=count, default=600, help="of each training (600)")
@@ -104,8 +122,7 @@ def add_train(parser: ArgumentParser) -> None:
     add("--out", type=Path, default=RUNS, help=f"for results and checkpoints ({RUNS})")
 
     add = parser.add_argument_group("data").add_argument
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "toporeg/data")
-    add("--root", type=Path, default=cache, help="torchvision's folder (~/.cache/toporeg/data)")
+    add_root(add)
     add("--side", type=side, help="scales your images to this many pixels each way")
 
     add = parser.add_argument_group("protocol", "Each overrides the preset.").add_argument
@@ -131,6 +148,17 @@ def add_table(parser: ArgumentParser) -> None:
     add_picture(parser, "table")
 
 
+def add_suite(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add_choice(parser, "task", TASKS)
+    add_choice(parser, "method", list(SUITE_CANDIDATES))
+    add("--splits", type=count, default=5, help="training sets to draw (5)")
+    add("--out", type=Path, default=f"{RUNS}/suite", help=f"for results ({RUNS}/suite)")
+    add_root(add)
+    add("--cifar10", type=Path, metavar="FILE", help="an .npz of it, instead of torchvision's")
+    add("--jobs", type=count, help="trainings at a time (one for each core)")
+
+
 def add_cloud(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--components", type=int, nargs="+", choices=[2, 4, 9], default=[2, 4, 9], help="(all)"
@@ -147,15 +175,7 @@ def add_bounds(parser: ArgumentParser) -> None:
 def add_boundary(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="+", help="moons, blobs, a suite (synthetic or uci), or CSV or Excel files")
-    listed = f"of {', '.join(CLASSIFIERS)} (all)"
-    add(
-        "--methods",
-        nargs="+",
-        choices=CLASSIFIERS,
-        default=CLASSIFIERS,
-        metavar="METHOD",
-        help=listed,
-    )
+    add_choice(parser, "method", CLASSIFIERS)
     add("--label-noise", type=share, default=0, help="share of training labels to change (0)")
     add("--seed", type=whole, default=0, help="of the generated data, the folds and the noise (0)")
     add("--root", type=Path, default=Path(), help="holds the files of uci (.)")
@@ -179,6 +199,7 @@ COMMANDS = {
     "demo": (add_demo, "Train on 50 small digits, with and without the separation loss."),
     "train": (add_train, "Train image classifiers, on the separation paper's data or your own."),
     "table": (add_table, "Print and plot the errors of finished runs beside the published ones."),
+    "suite": (add_suite, "Compare the separation loss with its rivals on seven small tasks."),
     "cloud": (add_cloud, "Separate Gaussian mixtures with the loss alone, and draw them."),
     "bounds": (add_bounds, "Draw the separation paper's bounds on a class's mass."),
     "boundary": (add_boundary, "Cross-validate the boundary loss and its rivals on a table."),

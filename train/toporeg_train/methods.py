@@ -25,7 +25,15 @@ METHODS = {
     ),
     "density": Method("Hofer's density loss", {"weight": 0.1, "length": 0.7, "sub_batch": 16}),
     "separation": Method("Separation loss", {"weight": 1e-3, "channels": 10, "sub_batch": 16}),
-    "one-line": Method("Separation loss, one line", {"weight": 1}),
+    "one-line": Method("Separation loss, one line", {"weight": 1, "adapts": 1}),
+}
+
+# What `toporeg suite` tries on each task. Our loss is taken as it comes.
+SUITE_CANDIDATES: dict[str, list[dict[str, float]]] = {
+    "vanilla": [{}],
+    "label-smoothing": [{"smoothing": x} for x in (0.05, 0.15, 0.4)],
+    "contrastive": [{"weight": x} for x in (0.3, 1, 3)],
+    "one-line": [{}],
 }
 
 OPTION_RANGES: dict[str, tuple[str, Callable[[float], bool]]] = {
@@ -33,6 +41,7 @@ OPTION_RANGES: dict[str, tuple[str, Callable[[float], bool]]] = {
     "smoothing": ("from 0 to 1", lambda value: 0 <= value <= 1),
     "temperature": ("from 1e-6 to 1e30", lambda value: 1e-6 <= value <= 1e30),
     "length": ("from 0 to 1e30", lambda value: 0 <= value <= 1e30),
+    "adapts": ("0 or 1", lambda value: value in (0, 1)),
     "channels": ("a whole number from 1 to 128", lambda value: value in range(1, 129)),
     "sub_batch": ("0, or a whole number from 2 to 128", lambda value: value in (0, *range(2, 129))),
 }

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 import toporeg
+from toporeg.separation import PAPER_TEMPERATURE
 from toporeg_train import penalties
 from toporeg_train.batches import SUB_BATCHES
 
@@ -94,7 +95,7 @@ class Separation(Objective):
 
     def __init__(self, options: Mapping[str, float], head: nn.Linear) -> None:
         super().__init__(options, head)
-        self.loss = toporeg.TopoSeparationLoss(both_orders=False, reduction="sum")
+        self.loss = toporeg.TopoSeparationLoss.paper()
         channels = int(options["channels"])
         self.selector = toporeg.ChannelSelector(*head.weight.shape, channels=channels)
         self.register_buffer("table", self.selector.select(head.weight), persistent=False)
@@ -118,7 +119,8 @@ class OneLine(Objective):
 
     def __init__(self, options: Mapping[str, float], head: nn.Linear) -> None:
         super().__init__(options, head)
-        self.loss = toporeg.TopoSeparationLoss()
+        temperature = None if options.get("adapts") else PAPER_TEMPERATURE
+        self.loss = toporeg.TopoSeparationLoss(temperature=temperature)
 
     def penalty(self, step: Step) -> Tensor:
         loss: Tensor = self.loss(step.features, step.labels)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 import toporeg
 from toporeg import plot
+from toporeg.separation import PAPER_TEMPERATURE
 
 NEAR, FAR = 3, 8
 
@@ -37,7 +38,7 @@ def draw_map(axes: Axes, features: Tensor, labels: Tensor) -> None:
 def draw_diagram(axes: Axes, near: Tensor, far: Tensor) -> None:
     """The diagram that the loss works on, here on all channels."""
     defaults, both = toporeg.TopoSeparationLoss(), torch.cat([near, far])
-    weights = toporeg.separation_weights(both, near, far, defaults.mass, defaults.temperature)
+    weights = toporeg.separation_weights(both, near, far, defaults.mass, PAPER_TEMPERATURE)
     diagram = toporeg.weighted_rips_pd0(both, weights)
     is_near = torch.arange(len(both)) < len(near)
     plot.diagram(diagram, groups={f"digit {NEAR}": is_near, f"digit {FAR}": ~is_near}, axes=axes)

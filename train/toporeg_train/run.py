@@ -94,7 +94,7 @@ def complete(run: Run, data: Data, checkpoint: Path, seat: Seat, *, tested: bool
         validation_error=error_on(validation),
         test_error=error_on(data.test) if tested else None,
         seconds=round(progress.seconds, 1),
-        machine=_describe_machine(seat.device, progress.threads),
+        machine=describe_machine(seat.device, progress.threads),
     )
 
 
@@ -124,7 +124,7 @@ def _prepare_gpu(device: torch.device) -> None:
         raise InputError(f"{error}\nTo train without the GPU, add --device cpu") from error
 
 
-def _describe_machine(device: torch.device, threads: int) -> dict[str, str]:
+def describe_machine(device: torch.device, threads: int) -> dict[str, str]:
     processor = f"CPU, {torch.backends.cpu.get_cpu_capability()}, threads: {threads}"
     return {
         "toporeg": toporeg.__version__,

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO, Literal
+from typing import Annotated, BinaryIO, Literal, TypeVar
 
 import numpy as np
 from filelock import FileLock
@@ -18,6 +18,7 @@ from toporeg_train.settings import Record, Run
 FORMAT: Literal[1] = 1
 
 Percent = Annotated[float, Field(ge=0, le=100)]
+Kind = TypeVar("Kind", bound=Record)
 
 
 class Result(Record):
@@ -51,18 +52,22 @@ class RunFiles:
         return FileLock(self.checkpoint.with_suffix(".lock"), blocking=False)
 
 
-def write_result(path: Path, result: Result) -> None:
+def write_result(path: Path, result: Record) -> None:
     with _whole_or_not_at_all(path) as file:
         file.write(f"{result.model_dump_json(indent=1)}\n".encode())
 
 
 def read_result(path: Path) -> Result:
+    return read_record(path, Result)
+
+
+def read_record(path: Path, kind: type[Kind]) -> Kind:
     with reading(path, "If it is a damaged result, move it away to have its run made again"):
         content = json.loads(path.read_bytes())
         version = content["format"] if isinstance(content, dict) and "format" in content else None
     _check_format(path, version)
     try:
-        return Result.model_validate(content)
+        return kind.model_validate(content)
     except ValidationError as error:
         raise InputError(f"{path} is damaged: {first_fault(error)}") from error
 

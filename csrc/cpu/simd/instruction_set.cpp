@@ -4,6 +4,7 @@
 #include "cpu/simd/own_channels.h"
 #include "cpu/simd/row_statistics.h"
 #include "cpu/simd/shared_channels.h"
+#include "cpu/simd/standard_rows.h"
 
 #define TOPOREG_QUOTE_TOKEN(token) #token
 #define TOPOREG_QUOTE(macro) TOPOREG_QUOTE_TOKEN(macro)
@@ -32,9 +33,9 @@ math::Terms<double> separate(const SeparationPairs<T>& batch, Workers workers) {
 
 extern const InstructionSet kInstructionSet{
     TOPOREG_QUOTE(TOPOREG_ISA),
-    {rows_are_finite<float>, choose_channels<float>, separate<float>, write_instant_deaths<float>,
-     compare<float>, descend, kFloatClouds},
-    {rows_are_finite<double>, choose_channels<double>, separate<double>,
-     write_instant_deaths<double>, compare<double>, descend, kDoubleClouds}};
+    {rows_are_finite<float>, standardise<float>, unstandardise<float>, choose_channels<float>,
+     separate<float>, write_instant_deaths<float>, compare<float>, descend, kFloatClouds},
+    {rows_are_finite<double>, standardise<double>, unstandardise<double>, choose_channels<double>,
+     separate<double>, write_instant_deaths<double>, compare<double>, descend, kDoubleClouds}};
 
 }  // namespace toporeg::cpu::TOPOREG_ISA

@@ -12,9 +12,13 @@
 
 namespace toporeg {
 
+/// The paper's temperature. The loss that adapts has it too, on its standardised channels.
+inline constexpr double kPaperTemperature = 1 / 0.15;
+
 struct SeparationOptions {
   double mass = 0.2;
-  double temperature = 1 / 0.15;
+  /// Without one, the loss adapts to each batch. With one, it takes the features as they are.
+  std::optional<double> temperature = std::nullopt;
   std::array<double, 2> birth_targets = {0.1, 2.5};
   double margin = 1.8;
   double length = 0.3;
@@ -25,6 +29,11 @@ struct SeparationOptions {
   bool both_orders = true;
   Reduction reduction = Reduction::kMean;
   int64_t ignore_index = -100;
+
+  /// As the paper trains, where the loss has a weight of 0.001.
+  static SeparationOptions paper() {
+    return {.temperature = kPaperTemperature, .both_orders = false, .reduction = Reduction::kSum};
+  }
 };
 
 /// What may come with each batch.

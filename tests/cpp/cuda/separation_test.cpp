@@ -67,8 +67,9 @@ TEST(Separation, NumbersOnTheDeviceOverrideAndNoGradientIsNeeded) {
 
 TEST(Separation, NoPairGivesZerosEvenFromFlawedRows) {
   for (const std::vector<int>& sizes : {std::vector<int>{}, {1}, {5}}) {
-    for (const int channels : {0, 1}) {
-      Batch<float> batch({.name = "", .sizes = sizes, .width = 2, .channels = channels});
+    for (const int mode : {0, 1, 2, 3}) {
+      Batch<float> batch(
+          {.name = "", .sizes = sizes, .width = 2, .channels = mode % 2, .adapts = mode > 1});
       std::ranges::fill(batch.features, math::kNaN<float>);
       const Outcome<float> found = emulate(batch.view());
       EXPECT_EQ(found.totals.loss, 0);
@@ -84,7 +85,10 @@ TEST(Separation, FlawsAndOverflowGiveNaNInTheCountedRows) {
     Batch<float> inflated = flawed;
     *std::ranges::find_if(flawed.features, [](float x) { return std::isfinite(x); }) = INFINITY;
     inflated.inflate();
-    for (const Outcome<float>& found : {emulate(flawed.view()), emulate(inflated.view())}) {
+    Batch<float> adapting = flawed;
+    adapting.spec.adapts = true;
+    for (const Batch<float>& batch : {flawed, inflated, adapting}) {
+      const Outcome<float> found = emulate(batch.view());
       EXPECT_TRUE(std::isnan(found.totals.loss));
       EXPECT_EQ(std::ranges::count_if(found.gradient, [](float x) { return std::isnan(x); }),
                 12 * 6);
@@ -125,20 +129,25 @@ class Plan : public testing::Test {
   void TearDown() override { emulator::dry_run = false; }
 
   template <class T>
-  static std::pair<int, size_t> launches_and_bytes(int64_t rows, int64_t width, int64_t channels) {
+  static std::pair<int, size_t> launches_and_bytes(int64_t rows, int64_t width, int64_t channels,
+                                                   bool adapts = true) {
     EmulatedDevice device(132);
     T unused = 0;
     emulator::launches = 0;
-    cuda::separation_loss<T>(
-        {{nullptr, rows, width}, nullptr, {}, {channels, 0, kIgnored, true, true, true}, {}},
-        nullptr, {nullptr, nullptr, nullptr, &unused}, device);
+    cuda::separation_loss<T>({{nullptr, rows, width},
+                              nullptr,
+                              {},
+                              {channels, 0, kIgnored, true, true, true, {}, adapts},
+                              {}},
+                             nullptr, {nullptr, nullptr, nullptr, &unused}, device);
     return {emulator::launches, device.workspace_bytes()};
   }
 };
 
-TEST_F(Plan, TheUsualBatchTakesThreeLaunches) {
-  EXPECT_EQ(launches_and_bytes<float>(128, 128, 10).first, 3);
-  EXPECT_EQ(launches_and_bytes<float>(128, 128, 0).first, 3);
+TEST_F(Plan, TheUsualBatchTakesThreeLaunchesAndOneMoreToAdapt) {
+  EXPECT_EQ(launches_and_bytes<float>(128, 128, 10, false).first, 3);
+  EXPECT_EQ(launches_and_bytes<float>(128, 128, 0, false).first, 3);
+  EXPECT_EQ(launches_and_bytes<float>(128, 128, 10).first, 4);
 }
 
 TEST_F(Plan, ALargeBatchHasABoundedWorkspace) {

@@ -15,13 +15,18 @@ from toporeg_train.models import MNIST_WIDTHS, ConvNet
 RESNET_FEATURES = 512
 
 
-class SmallConvNet(nn.Module):
+class Classifier(nn.Module):
+    head: nn.Linear
+
+
+class SmallConvNet(Classifier):
     """The separation paper's network for MNIST."""
 
     def __init__(self, images: Array, classes: int) -> None:
         super().__init__()
         self.standardise = Standardise(images.shape[1:]).fit(images)
         self.network = ConvNet(MNIST_WIDTHS, classes, images.shape[-1])
+        self.head = self.network.head
         self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
@@ -31,7 +36,7 @@ class SmallConvNet(nn.Module):
         return outputs
 
 
-class Perceptron(nn.Module):
+class Perceptron(Classifier):
     def __init__(self, rows: Array, classes: int, widths: Sequence[int]) -> None:
         super().__init__()
         inputs = torch.from_numpy(rows)
@@ -45,7 +50,7 @@ class Perceptron(nn.Module):
         return features, self.head(features)
 
 
-class Pretrained(nn.Module):
+class Pretrained(Classifier):
     """ResNet-18 from ImageNet, with a new head. It scales images up, and trains on flips too."""
 
     def __init__(self, images: Array, classes: int, side: int = 64) -> None:

@@ -22,7 +22,7 @@ LETTERS_URL = (
 )
 LETTERS_MD5 = "6a2d740def5d13ea6096272546f6d41e"
 LETTERS_POOL = 16_000  # As its makers split it.
-CIFAR_POOL, CIFAR_TEST = 4000, 5000  # Running a ResNet on more would be most of the suite's time.
+CIFAR_POOL, CIFAR_TEST = 4000, 4000  # Running a ResNet on more would be most of the suite's time.
 EMBEDDED_SIDE = 96
 
 

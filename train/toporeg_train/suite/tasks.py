@@ -42,10 +42,13 @@ class Task(NamedTuple):
     title: str
     source: str
     size: int  # Of a split, before it is spoilt.
-    network: Callable[[Array, int], nn.Module]  # From the training inputs and the classes.
+    network: Callable[
+        [Array, int], networks.Classifier
+    ]  # From the training inputs and the classes.
     optimiser: Optimiser
     steps: int
     spoil: Callable[[Examples, int], Examples] = unspoilt
+    tuning_splits: int = 2
 
     def split(self, data: Data, seed: int) -> tuple[Examples, Examples]:
         training, validation = data.split(self.size, seed)
@@ -76,6 +79,12 @@ TASKS = {
     ),
     "fashion": _MNIST._replace(title="Fashion-MNIST-250", source="FashionMNIST"),
     "fine-tuning": Task(
-        "Fine-tuning ResNet-18", "CIFAR10", 500, networks.Pretrained, partial(ADAMW, lr=1e-3), 160
+        "Fine-tuning ResNet-18",
+        "CIFAR10",
+        500,
+        networks.Pretrained,
+        partial(ADAMW, lr=1e-3),
+        160,
+        tuning_splits=1,
     ),
 }
