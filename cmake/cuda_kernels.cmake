@@ -41,7 +41,9 @@ set_target_properties(toporeg_cuda PROPERTIES
 target_compile_options(toporeg_cuda PRIVATE -std=c++20)  # CMake 3.25.1 ignores CUDA_STANDARD 20.
 if(TOPOREG_TESTS)
   target_compile_options(toporeg_cuda PRIVATE -Werror=all-warnings)
-  set_source_files_properties(cuda/separation.cu PROPERTIES COMPILE_OPTIONS -Xptxas=--warn-on-spills)
+  # The kernels on clouds use every register that they can get, and may spill a few.
+  set_source_files_properties(cuda/density.cu cuda/fields.cu cuda/separation.cu
+                              PROPERTIES COMPILE_OPTIONS -Xptxas=--warn-on-spills)
 endif()
 
 target_sources(toporeg PRIVATE cuda/ops.cpp)

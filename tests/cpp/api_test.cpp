@@ -40,6 +40,13 @@ TEST_F(Loss, OneOfTwoRanksSolvesTheOnlyPair) {
   EXPECT_THROW(part(2), c10::ValueError);
 }
 
+TEST_F(Loss, AdaptsToTheScaleUnlessItHasATemperature) {
+  EXPECT_TRUE(separation_loss(features * 7, labels).allclose(separation_loss(features, labels)));
+  const SeparationOptions paper = SeparationOptions::paper();
+  EXPECT_FALSE(separation_loss(features * 7, labels, paper)
+                   .allclose(separation_loss(features, labels, paper)));
+}
+
 TEST_F(Loss, TheSeparationRateCountsDrawsThatConnect) {
   // The first class always connects, and the second when both of its draws are the same row.
   const at::Tensor rates = separation_rate(features, labels, 1.5, 2.5, 2, {.draws = 10'000});

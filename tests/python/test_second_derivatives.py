@@ -1,6 +1,7 @@
 """The formulas behind second derivatives, against differences of the kernels' own gradients."""
 
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -73,7 +74,8 @@ def test_separation(options, device):
     labels[3] = -100
     features[3] = math.nan
     check(lambda x: separation_loss(x, labels, temperature=0.7, **options).exp(), 0.1 * features)
-    check(lambda x: separation_loss(x, labels, temperature=0.7, **options), features)
+    for temperature in 0.7, None:
+        check(partial(separation_loss, labels=labels, temperature=temperature, **options), features)
 
 
 @pytest.mark.parametrize(

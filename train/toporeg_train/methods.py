@@ -25,7 +25,7 @@ METHODS = {
     ),
     "density": Method("Hofer's density loss", {"weight": 0.1, "length": 0.7, "sub_batch": 16}),
     "separation": Method("Separation loss", {"weight": 1e-3, "channels": 10, "sub_batch": 16}),
-    "one-line": Method("Separation loss, one line", {"weight": 1, "adapts": 1}),
+    "one-line": Method("Separation loss, one line", {"weight": 1, "adapts": 1, "sub_batch": 0}),
 }
 
 # What `toporeg suite` tries on each task. Our loss is taken as it comes.

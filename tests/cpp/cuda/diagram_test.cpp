@@ -47,6 +47,10 @@ TEST(OnClouds, ALargeCloudTakesMemoryInProportion) {
   device.dtm(DtmProblem<float>{{clouds, clouds, Metric::kEuclidean}, 0.2, 2},
              static_cast<float*>(nullptr));
   EXPECT_LT(device.workspace_bytes(), 150'000'000);
+  const Clouds<float> wide{&point, 1, 2, int64_t{1} << 31};
+  EXPECT_THROW(device.distances(CloudPairs<float>{wide, wide, Metric::kEuclidean},
+                                static_cast<float*>(nullptr)),
+               std::invalid_argument);
   emulator::dry_run = false;
 }
 
@@ -63,6 +67,11 @@ TEST(OnClouds, DistancesAgreeWithTheirDefinition) {
   check_distances<float>(EmulatedDevice(), {35, 35, 2, Metric::kEuclidean});
   check_distances<float>(EmulatedDevice(), {66, 5, 33, Metric::kManhattan});
   check_distances<double>(EmulatedDevice(), {3, 34, 5, Metric::kCosine});
+}
+
+TEST(OnClouds, DistancesInLargeTiles) {
+  check_distances<float>(EmulatedDevice(), {100, 70, 35, Metric::kEuclidean});
+  check_distances<double>(EmulatedDevice(), {60, 60, 3, Metric::kManhattan});
 }
 
 TEST(OnClouds, DirectionsAreUnitVectors) { check_directions<float>(EmulatedDevice()); }
