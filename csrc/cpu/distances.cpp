@@ -1,4 +1,5 @@
 #include "cpu/clouds.h"
+#include "cpu/workspace.h"
 
 namespace toporeg::cpu {
 namespace {
@@ -16,6 +17,7 @@ template <class T>
 void CloudOps<T>::distances(const CloudPairs<T>& pairs, T* distances) const {
   const int64_t entries = pairs.queries.size * pairs.samples.size;
   const int64_t cost = 100 + scan_cost(entries, pairs.queries.channels);
+  workspace::prefer_huge_pages(distances, pairs.queries.count * entries * sizeof(T));
   workers_.for_each_job(pairs.queries.count, cost, [&](int64_t cloud, Workers workers) {
     const auto ruler =
         math::Ruler<T>::for_sums(pairs.metric, largest_coordinate(pairs, cloud, kernels_));

@@ -26,11 +26,14 @@ struct SeparationPairs {
   Rows<T> gradient;  // Zeroed by the caller; `data` is null if no gradient is wanted.
 };
 
-/// Room for a batch with standardised channels. Ignored rows are left alone.
+/// Room for what is known of a batch's channels. All but the `sums` is null unless the loss adapts.
 template <class T>
-struct StandardRows {
-  Rows<T> rows;
+struct Statistics {
+  /// Of each group's rows, and in the last row of all. If it adapts, they are less the first row.
+  Rows<double> sums;
+  math::Spread* spreads;
   math::ChannelScale<T>* scales;
+  Rows<T> standard;  // Ignored rows are left alone.
 };
 
 /// The vectorised kernels of one instruction set.
@@ -38,17 +41,22 @@ template <class T>
 struct Kernels {
   bool (*rows_are_finite)(Rows<const T> features, const Groups& groups, Workers workers);
 
+  /// Writes the sums and the spreads, which the next two read.
+  void (*sum_groups)(Rows<const T> features, const Groups& groups, const Statistics<T>& statistics,
+                     Workers workers);
+
   /// Returns the loss's weight, or NaN if the rows or their squares are not finite.
   double (*standardise)(Rows<const T> features, const Groups& groups,
-                        const StandardRows<T>& standard, Workers workers);
-
-  /// Takes a `gradient` by the standardised rows to `weight` times that by the features.
-  void (*unstandardise)(const StandardRows<T>& standard, const Groups& groups, double weight,
-                        Rows<T> gradient, Workers workers);
+                        const Statistics<T>& statistics, Workers workers);
 
   /// Gives each group the channels in which its mean most exceeds the mean of all groups' rows.
-  void (*choose_channels)(Rows<const T> features, const Groups& groups, ChannelSets& sets,
+  /// It overwrites the sums.
+  void (*choose_channels)(const Statistics<T>& statistics, const Groups& groups, ChannelSets& sets,
                           Workers workers);
+
+  /// Takes a `gradient` by the standardised rows to `weight` times that by the features.
+  void (*unstandardise)(const Statistics<T>& statistics, const Groups& groups, double weight,
+                        Rows<T> gradient, Workers workers);
 
   /// Returns the terms summed over all pairs.
   math::Terms<double> (*separate)(const SeparationPairs<T>& pairs, Workers workers);

@@ -44,20 +44,29 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
   if (gradient != nullptr) zero(by_features, workers);
   if (groups.pairs == 0) return {};
 
+  const bool chooses = !channels && rules.chooses_among(features.width);
   const int64_t adapted_width = rules.adapts ? features.width : 0;
-  const Buffer<T> memory(features.count * adapted_width);
+  const Buffer<double> sums_memory(chooses || rules.adapts ? (groups.count() + 1) * features.width
+                                                           : 0);
+  const Buffer<math::Spread> spreads(adapted_width);
   const Buffer<math::ChannelScale<T>> scales(adapted_width);
-  const StandardRows<T> standard{{memory.data(), features.count, features.width}, scales.data()};
-  const Rows<const T> points{rules.adapts ? memory.data() : features.data, features.count,
+  const Buffer<T> standard(features.count * adapted_width);
+  const Statistics<T> statistics{{sums_memory.data(), groups.count() + 1, features.width},
+                                 spreads.data(),
+                                 scales.data(),
+                                 {standard.data(), features.count, features.width}};
+  if (chooses || rules.adapts) kernels.sum_groups(features, groups, statistics, workers);
+  const double weight =
+      rules.adapts ? kernels.standardise(features, groups, statistics, workers) : 1;
+  const Rows<const T> points{rules.adapts ? standard.data() : features.data, features.count,
                              features.width};
-  const double weight = rules.adapts ? kernels.standardise(features, groups, standard, workers) : 1;
 
   const double scale = rules.scale(groups.pair_rows);
   math::Terms<double> sums{math::kNaN<double>, 0, 0};
   if (rules.adapts ? !std::isnan(weight) : kernels.rows_are_finite(features, groups, workers)) {
-    if (!channels && rules.chooses_among(features.width)) {
+    if (chooses) {
       channels.emplace(groups.count(), features.width, rules.channels);
-      kernels.choose_channels(points, groups, *channels, workers);
+      kernels.choose_channels(statistics, groups, *channels, workers);
     }
     if (channels) channels->number_columns();
     const auto formula = math::SeparationFormula<T>::of(batch.numbers, rules.balance, scale);
@@ -65,7 +74,7 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
                              rules.orders(), by_features},
                             workers);
     if (rules.adapts && gradient != nullptr) {
-      kernels.unstandardise(standard, groups, weight, by_features, workers);
+      kernels.unstandardise(statistics, groups, weight, by_features, workers);
     }
   }
 

@@ -25,7 +25,8 @@ struct Spread {
   /// From sums of values less any one of them: of the `squares`, of each group's sum squared over
   /// its size, and of the values themselves.
   TOPOREG_INLINE static Spread of(double squares, double of_groups, double sum, int rows) {
-    return {squares - sum * sum / rows, of_groups - sum * sum / rows};
+    const double of_mean = sum * sum * (1.0 / rows);
+    return {squares - of_mean, of_groups - of_mean};
   }
 
   /// Of the standardised channels, summed: the loss's weight, from the adjusted R² of the groups.
@@ -45,7 +46,7 @@ struct ChannelScale {
 
   /// `mean_total` is the mean over the channels of `total`.
   TOPOREG_INLINE static ChannelScale of(double mean, double total, double mean_total, int rows) {
-    const double variance = (total + kRidge * mean_total) / rows;
+    const double variance = (total + kRidge * mean_total) * (1.0 / rows);
     const bool varies = mean_total / rows > kLeastVariance<T>;
     return {static_cast<T>(mean), static_cast<T>(varies ? 1 / root(variance) : 0)};
   }
@@ -64,9 +65,9 @@ struct ChannelGradient {
   /// the channels of that times their squared scales.
   TOPOREG_INLINE static ChannelGradient of(const ChannelScale<T>& channel, double leverage,
                                            double mean_leverage, int rows, double weight) {
-    if (channel.scale == 0) return {0, 0};
     const double by_scale = leverage * channel.scale + kRidge * mean_leverage / channel.scale;
-    return {static_cast<T>(weight * channel.scale), static_cast<T>(weight * by_scale / rows)};
+    return {static_cast<T>(weight * channel.scale),
+            static_cast<T>(channel.scale == 0 ? 0 : weight / rows * by_scale)};
   }
 
   TOPOREG_INLINE T at(T gradient, T standard) const {

@@ -29,13 +29,23 @@ math::Terms<double> separate(const SeparationPairs<T>& batch, Workers workers) {
                                    : run(SharedChannels<T>(batch, workers));
 }
 
+template <class T>
+constexpr Kernels<T> kernels_with(const CloudKernels<T>& clouds) {
+  return {rows_are_finite<T>,
+          sum_groups<T>,
+          standardise<T>,
+          choose_channels<T>,
+          unstandardise<T>,
+          separate<T>,
+          write_instant_deaths<T>,
+          compare<T>,
+          descend,
+          clouds};
+}
+
 }  // namespace
 
-extern const InstructionSet kInstructionSet{
-    TOPOREG_QUOTE(TOPOREG_ISA),
-    {rows_are_finite<float>, standardise<float>, unstandardise<float>, choose_channels<float>,
-     separate<float>, write_instant_deaths<float>, compare<float>, descend, kFloatClouds},
-    {rows_are_finite<double>, standardise<double>, unstandardise<double>, choose_channels<double>,
-     separate<double>, write_instant_deaths<double>, compare<double>, descend, kDoubleClouds}};
+extern const InstructionSet kInstructionSet{TOPOREG_QUOTE(TOPOREG_ISA), kernels_with(kFloatClouds),
+                                            kernels_with(kDoubleClouds)};
 
 }  // namespace toporeg::cpu::TOPOREG_ISA
