@@ -25,8 +25,9 @@ struct Spread {
   /// From sums of values less any one of them: of the `squares`, of each group's sum squared over
   /// its size, and of the values themselves.
   TOPOREG_INLINE static Spread of(double squares, double of_groups, double sum, int rows) {
-    const double of_mean = sum * sum * (1.0 / rows);
-    return {squares - of_mean, of_groups - of_mean};
+    // Exact until the last product, so that whole numbers tie whichever value they are less.
+    return {(squares * rows - sum * sum) * (1.0 / rows),
+            (of_groups * rows - sum * sum) * (1.0 / rows)};
   }
 
   /// Of the standardised channels, summed: the loss's weight, from the adjusted R² of the groups.

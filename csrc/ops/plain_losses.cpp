@@ -13,6 +13,7 @@
 #include <map>
 
 #include "cpu/groups.h"
+#include "math/scale.h"
 #include "math/standard.h"
 #include "ops/checks.h"
 #include "ops/plain.h"
@@ -54,44 +55,62 @@ class GroupedRows {
   }
 };
 
-/// Standardises the batch's channels as math/standard.h does, and returns the loss's weight.
-double standardise(GroupedRows& batch) {
-  const cpu::Groups& groups = batch.groups;
-  const Tensor offsets = batch.rows.to(at::kDouble) - batch.rows[0].detach();
-  const Tensor centred = offsets - offsets.mean(0);
-  const Tensor variances = centred.square().mean(0);
-  const bool varies =
-      variances.mean().item<double>() >
-      (batch.rows.element_size() == 4 ? math::kLeastVariance<float> : math::kLeastVariance<double>);
-  const Tensor standard =
-      varies ? centred * (variances + math::kRidge * variances.mean()).rsqrt() : centred * 0;
-  std::vector<Tensor> between(groups.count());
+/// [groups, d]: the sums of each group's `rows`.
+Tensor group_sums(const cpu::Groups& groups, const Tensor& rows) {
+  std::vector<Tensor> sums(groups.count());
   for (int g = 0; g < groups.count(); ++g) {
-    const Tensor own = standard.detach().narrow(0, groups.starts[g], groups.size(g));
-    between[g] = own.sum(0).square().sum() / groups.size(g);
+    sums[g] = rows.narrow(0, groups.starts[g], groups.size(g)).sum(0);
   }
-  batch.rows = standard.to(batch.rows.scalar_type());
-  const math::Spread spread{standard.square().sum().item<double>(),
-                            at::stack(between).sum().item<double>()};
-  return spread.weight(groups.counted(), groups.count());
+  return at::stack(sums);
+}
+
+/// [groups, 1]
+Tensor group_sizes(const GroupedRows& batch) {
+  return at::tensor(batch.groups.starts).diff().unsqueeze(1).to(batch.rows.device());
+}
+
+/// [groups, d], as `math::channel_score` gives them for float64 `rows`.
+Tensor channel_scores(const GroupedRows& batch, const Tensor& rows) {
+  const Tensor sums = group_sums(batch.groups, rows.detach());
+  return sums * batch.groups.counted() - sums.sum(0) * group_sizes(batch);
+}
+
+/// What the loss sees of a batch.
+struct Seen {
+  Tensor rows;
+  Tensor scores;
+  double weight;
+};
+
+/// As math/standard.h does it, and with the same ties.
+Seen standardised(const GroupedRows& batch) {
+  const double count = batch.groups.counted();
+  Tensor offsets = batch.rows.to(at::kDouble) - batch.rows[0].detach();
+  const double unit = math::unit_scale(offsets.abs().max().item<double>());
+  offsets = offsets * unit;  // Or the derivatives of the scales could overflow.
+  const Tensor variances =
+      (offsets.square().sum(0) * count - offsets.sum(0).square()) / (count * count);
+  const bool varies =
+      variances.mean().item<double>() / unit / unit >
+      (batch.rows.element_size() == 4 ? math::kLeastVariance<float> : math::kLeastVariance<double>);
+  const Tensor scales =
+      varies ? (variances + math::kRidge * variances.mean()).rsqrt() : variances * 0;
+  const Tensor standard = (offsets - offsets.mean(0)) * scales;
+  const Tensor between = group_sums(batch.groups, standard.detach()).square() / group_sizes(batch);
+  const math::Spread spread{standard.square().sum().item<double>(), between.sum().item<double>()};
+  return {standard.to(batch.rows.scalar_type()), channel_scores(batch, offsets) * scales.detach(),
+          spread.weight(batch.groups.counted(), batch.groups.count())};
 }
 
 /// [groups, d]: whether each group brings each channel to its pairs.
 Tensor channel_masks(const GroupedRows& batch, const math::SeparationRules& rules,
-                     const Tensor& table) {
+                     const Tensor& scores, const Tensor& table) {
   const cpu::Groups& groups = batch.groups;
   const Tensor none =
       at::zeros({groups.count(), batch.rows.size(1)}, batch.rows.options().dtype(at::kBool));
   if (table.defined()) return none.scatter(1, table.index({batch.indices(groups.labels)}), true);
   if (!rules.chooses_among(batch.rows.size(1))) return none.logical_not();
-  const Tensor rows = batch.rows.detach().to(at::kDouble);
-  const Tensor total = rows.sum(0);
-  std::vector<Tensor> scores(groups.count());
-  for (int g = 0; g < groups.count(); ++g) {  // As `math::channel_score`.
-    const Tensor own = rows.narrow(0, groups.starts[g], groups.size(g)).sum(0);
-    scores[g] = own * groups.counted() - total * groups.size(g);
-  }
-  const Tensor ranked = at::stack(scores).argsort(/*stable=*/true, 1, /*descending=*/true);
+  const Tensor ranked = scores.argsort(/*stable=*/true, 1, /*descending=*/true);
   return none.scatter(1, ranked.narrow(1, 0, rules.channels), true);
 }
 
@@ -132,7 +151,10 @@ Tensor separation(const Tensor& features, const LossContext& context) {
   const cpu::Groups& groups = batch.groups;
   Tensor loss = zero_of(features);
   if (groups.pairs == 0) return loss;
-  const double weight = rules.adapts ? standardise(batch) : 1;
+  const Seen seen = rules.adapts
+                        ? standardised(batch)
+                        : Seen{batch.rows, channel_scores(batch, batch.rows.to(at::kDouble)), 1};
+  batch.rows = seen.rows;
 
   // The near and the far groups of all pairs with the same two sizes.
   std::map<std::pair<int, int>, std::array<std::vector<int64_t>, 2>> alike;
@@ -150,11 +172,11 @@ Tensor separation(const Tensor& features, const LossContext& context) {
       if (rules.both_orders) add(second, first);
     }
   }
-  const auto formula =
-      math::SeparationFormula<double>::of(read_numbers(context.tensors[1].cpu(), rules.balance),
-                                          rules.balance, weight * rules.scale(groups.pair_rows));
-  const Tensor masks =
-      channel_masks(batch, rules, context.tensors.size() > 2 ? context.tensors[2] : Tensor());
+  const auto formula = math::SeparationFormula<double>::of(
+      read_numbers(context.tensors[1].cpu(), rules.balance), rules.balance,
+      seen.weight * rules.scale(groups.pair_rows));
+  const Tensor masks = channel_masks(batch, rules, seen.scores,
+                                     context.tensors.size() > 2 ? context.tensors[2] : Tensor());
   for (const auto& [sizes, pairs] : alike) {
     const auto& [nears, fars] = pairs;
     const Tensor kept = masks.index({batch.indices(nears)}) | masks.index({batch.indices(fars)});

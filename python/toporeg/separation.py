@@ -19,8 +19,8 @@ class TopoSeparationLoss(nn.Module):
     """Draws each class's features together and keeps different classes apart.
 
     Use it as `cross_entropy(logits, labels) + topo(features, labels)`. Each argument is also an
-    attribute that can be set between steps; a new number needs no recompilation and reaches a
-    captured CUDA graph.
+    attribute that can be set between steps; a number that replaces a number needs no recompilation
+    and reaches a captured CUDA graph.
 
     Args:
         mass: The share of a group, in (0, 1], over which the distance to it is averaged.
@@ -40,7 +40,9 @@ class TopoSeparationLoss(nn.Module):
         gather: Takes the rows of all processes, or of a process group, as one batch.
     """
 
-    gather: Gather = False  # Also for a module that was pickled without it.
+    # Also for a module that was pickled without them.
+    gather: Gather = False
+    _adapts = False
 
     def __init__(
         self,
@@ -101,7 +103,7 @@ class TopoSeparationLoss(nn.Module):
         return evaluate(
             return_terms,
             self.gather,
-            self.temperature is None,
+            self._adapts,
             features,
             labels,
             self._numbers_on(features.device),
@@ -123,6 +125,8 @@ class TopoSeparationLoss(nn.Module):
                 numbers = numbers.pin_memory()  # Or the copy might wait for the device.
             with torch.inference_mode():  # May write to any tensor, however it was made.
                 self._numbers.copy_(numbers, non_blocking=True)
+        if name == "temperature":  # A compiled call that read the number would depend on it.
+            self._adapts = value is None
         super().__setattr__(name, value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

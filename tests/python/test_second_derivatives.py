@@ -8,7 +8,14 @@ import torch
 from torch.autograd import gradgradcheck
 
 import toporeg
-from support import METRICS, assert_identical, assert_near, padded_with_nan, random_batch
+from support import (
+    METRICS,
+    assert_identical,
+    assert_near,
+    padded_with_nan,
+    random_batch,
+    value_and_gradient,
+)
 from toporeg.functional import density_loss, separation_loss, signature_loss
 
 LENGTHS = [6, 3, 1, 0]
@@ -129,3 +136,18 @@ def test_options_may_change_before_an_ordinary_backward_pass_only():
     assert_identical(torch.autograd.grad(loss, x, retain_graph=True), wanted)
     with pytest.raises(RuntimeError, match="changed in place"):
         torch.autograd.grad(loss, x, create_graph=True)
+
+
+@pytest.mark.parametrize("scale", [1e-105, 1, 1e120])
+@pytest.mark.parametrize("seed", range(3))
+def test_forward_mode_breaks_ties_between_channels_as_the_kernel_does(seed, scale, device):
+    torch.manual_seed(seed)
+    labels = torch.arange(30, device=device) % 3
+    features = torch.randn(30, 8, dtype=torch.float64).round().repeat(1, 5)
+    for channel in range(8, 40):  # The same values in each class, in other rows.
+        features[:, channel] = features[:, channel].view(10, 3)[torch.randperm(10)].flatten()
+    features = features.to(device) * 2.0 ** round(math.log2(scale))
+    loss = partial(separation_loss, labels=labels, channels=7)
+    kernel = value_and_gradient(loss, features)[1]
+    plain = torch.func.jacfwd(loss)(features)
+    assert torch.equal(*(x.abs().sum(0) * scale > 1e-4 for x in (plain, kernel)))

@@ -133,11 +133,12 @@ def test_opcheck(batch, dtype, table, adapts):
     torch.library.opcheck(torch.ops.toporeg.separation_loss, (*tensors, *rules))
 
 
-def test_new_labels_sizes_and_masses_recompile_nothing(compiler, device):
+@pytest.mark.parametrize("name", ["mass", "temperature"])
+def test_new_labels_sizes_and_numbers_recompile_nothing(name, compiler, device):
     topo = TopoSeparationLoss().to(device)
     compiled = torch.compile(topo, backend=compiler, fullgraph=True, dynamic=True)
     for step in range(1, 11):
-        topo.mass = step / 10
+        setattr(topo, name, step / 10)
         batch = random_batch([3, step, 5], 24, device)
         assert_identical(value_and_gradient(compiled, *batch), value_and_gradient(topo, *batch))
     assert compiler.frame_count == 1

@@ -28,6 +28,7 @@ def suite(tmp_path, monkeypatch, capsys):
     data = Data("blobs", list("abcd"), blobs(300, 0), blobs(200, 1))
     monkeypatch.setitem(tasks.TASKS, "table", tasks.TASKS["table"]._replace(size=40, steps=12))
     monkeypatch.setattr(command, "read_source", lambda *_: data)
+    monkeypatch.setattr(command, "source_digest", lambda _, places: str(places.cifar10))
 
     def run(*words):
         cli.main(["suite", "--tasks", "table", "--jobs", "1", "--out", str(tmp_path), *words])
@@ -59,6 +60,8 @@ def test_it_goes_on_from_what_is_stored(suite):
     _, second = suite("--splits", "3", "--methods", "one-line")
     assert (len(first), len(second)) == (4, 6)
     assert second[:4] == first
+    with pytest.raises(SystemExit, match="runs on other data"):
+        suite("--splits", "3", "--methods", "one-line", "--cifar10", "other.npz")
 
 
 def test_a_damaged_or_busy_file_is_named_and_left_alone(suite, tmp_path):

@@ -18,7 +18,7 @@ from toporeg_train.methods import METHODS
 from toporeg_train.objectives import OBJECTIVES
 from toporeg_train.run import describe_machine
 from toporeg_train.suite.fit import error, fit
-from toporeg_train.suite.sources import Places, read_source
+from toporeg_train.suite.sources import Places, read_source, source_digest
 from toporeg_train.suite.tasks import TASKS, Task
 from toporeg_train.suite.trials import Ledger, Score, Trial
 
@@ -71,9 +71,12 @@ def _errors_on(name: str, methods: Sequence[str], arguments: Namespace) -> Array
 
 
 def _complete(task: Task, trials: Sequence[Trial], ledger: Ledger, arguments: Namespace) -> None:
-    if not (missing := ledger.missing(trials)):
+    missing, places = ledger.missing(trials), Places(arguments.root, arguments.cifar10)
+    if missing or arguments.cifar10:
+        ledger.require_data(source_digest(task.source, places))
+    if not missing:
         return
-    data = read_source(task.source, Places(arguments.root, arguments.cifar10))
+    data = read_source(task.source, places)
 
     def job(trial: Trial) -> object:
         training, validation = task.split(data, trial.split)

@@ -38,6 +38,11 @@ def read_source(name: str, places: Places) -> Data:
     return {"CIFAR10": _cifar10, "embeddings": _embeddings, "letters": _letters}[name](places)
 
 
+def source_digest(name: str, places: Places) -> str:
+    """Embeddings go by their images, as their own last bits depend on the machine."""
+    return read_source("CIFAR10" if name == "embeddings" else name, places).digest
+
+
 def _cifar10(places: Places) -> Data:
     data = (
         read_npz(places.cifar10, None) if places.cifar10 else read_published("CIFAR10", places.root)

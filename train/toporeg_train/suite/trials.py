@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Literal
 
+from toporeg_train.errors import InputError
 from toporeg_train.methods import METHODS, SUITE_CANDIDATES
 from toporeg_train.settings import Record
 from toporeg_train.store import FORMAT, Percent, read_record, write_result
@@ -28,7 +29,8 @@ class Score(Record):
 
 class Scores(Record):
     format: Literal[1] = FORMAT
-    scores: list[Score] = []  # noqa: RUF012 (pydantic copies it)
+    data_digest: str
+    scores: list[Score]
 
 
 class Ledger:
@@ -37,11 +39,17 @@ class Ledger:
     def __init__(self, path: Path, tuning_splits: int) -> None:
         self.path = path
         self.tuning_splits = range(FIRST_TUNING_SPLIT, FIRST_TUNING_SPLIT + tuning_splits)
-        self.scores = read_record(path, Scores).scores if path.exists() else []
+        stored = read_record(path, Scores) if path.exists() else Scores(data_digest="", scores=[])
+        self.data_digest, self.scores = stored.data_digest, stored.scores
+
+    def require_data(self, digest: str) -> None:
+        if self.scores and digest != self.data_digest:
+            raise InputError(f"{self.path} holds runs on other data; choose another --out")
+        self.data_digest = digest
 
     def add(self, score: Score) -> None:
         self.scores.append(score)
-        write_result(self.path, Scores(scores=self.scores))
+        write_result(self.path, Scores(data_digest=self.data_digest, scores=self.scores))
 
     def missing(self, trials: Iterable[Trial]) -> list[Trial]:
         done = [score.trial for score in self.scores]
