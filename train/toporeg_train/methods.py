@@ -31,8 +31,8 @@ METHODS = {
 # What `toporeg suite` tries on each task. Our loss is taken as it comes.
 SUITE_CANDIDATES: dict[str, list[dict[str, float]]] = {
     "vanilla": [{}],
-    "label-smoothing": [{"smoothing": x} for x in (0.05, 0.15, 0.4)],
-    "contrastive": [{"weight": x} for x in (0.3, 1, 3)],
+    "label-smoothing": [{"smoothing": x} for x in (0.05, 0.15, 0.4, 0.7)],
+    "contrastive": [{"weight": x} for x in (0.1, 0.3, 1, 3, 10)],
     "one-line": [{}],
 }
 
