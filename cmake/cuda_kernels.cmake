@@ -40,10 +40,7 @@ set_target_properties(toporeg_cuda PROPERTIES
   CUDA_VISIBILITY_PRESET hidden CUDA_COMPILER_LAUNCHER "${CMAKE_CXX_COMPILER_LAUNCHER}")
 target_compile_options(toporeg_cuda PRIVATE -std=c++20)  # CMake 3.25.1 ignores CUDA_STANDARD 20.
 if(TOPOREG_TESTS)
-  target_compile_options(toporeg_cuda PRIVATE -Werror=all-warnings)
-  # The kernels on clouds use every register that they can get, and may spill a few.
-  set_source_files_properties(cuda/density.cu cuda/fields.cu cuda/separation.cu
-                              PROPERTIES COMPILE_OPTIONS -Xptxas=--warn-on-spills)
+  target_compile_options(toporeg_cuda PRIVATE -Xptxas=--warn-on-spills -Werror=all-warnings)
 endif()
 
 target_sources(toporeg PRIVATE cuda/ops.cpp)

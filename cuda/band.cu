@@ -8,7 +8,6 @@ namespace {
 
 template <class T>
 struct FindMagnitudes {
-  static constexpr int kResidentBlocks = 2;
   static constexpr int kLoads = 8;  // Under way at once.
 
   CloudPairs<T> pairs;
@@ -46,8 +45,6 @@ struct FindMagnitudes {
 
 template <class T, class Tiles>
 struct Measure {
-  static constexpr int kResidentBlocks = std::is_same_v<Tiles, SmallTiles<float>> ? 2 : 1;
-
   Band<T> band;
   int64_t blocks_each;
 

@@ -107,7 +107,7 @@ struct Plant {
 /// A block finds one part's `nearest` for a strip of vertices, which are its tiles' columns.
 template <class T>
 struct Search {
-  using Tiles = LargeTiles<T>;
+  using Tiles = DistanceTiles<T, 32 / sizeof(T), 2, kWarp>;  // Leaves registers for `best`.
   static constexpr int kColumns = Tiles::kColumnsOfLane;
   static constexpr T kSlack = 1 + 16 * std::numeric_limits<T>::epsilon();
   static constexpr T kTiny = std::numeric_limits<T>::min();
@@ -302,7 +302,7 @@ void boruvka_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Devi
   launch_stage<Plant>(forest, blocks, device);
   for (int64_t most = clouds.size; most > 1; most /= 2) {
     launch_stage<Search<T>>(forest, clouds.count * Search<T>::strips(clouds.size) * parts, device,
-                            LargeTiles<T>::kSharedBytes);
+                            Search<T>::Tiles::kSharedBytes);
     launch_stage<BreakTies>(forest, blocks, device);
     launch_stage<Hook>(forest, blocks, device);
     launch_stage<Rename>(forest, blocks, device);

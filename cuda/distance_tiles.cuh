@@ -5,8 +5,9 @@
 
 namespace toporeg::cuda {
 
-/// A warp takes `Down` rows of a tile, and each of its lanes `Across` columns of those.
-template <class T, int Down, int Across>
+/// A warp takes `Down` rows of a tile, and each of its lanes `Across` columns of those. Channels
+/// pass through shared memory in chunks of `Channels`.
+template <class T, int Down, int Across, int Channels>
 class DistanceTiles {
  public:
   static constexpr int kRowsOfWarp = Down;
@@ -16,9 +17,7 @@ class DistanceTiles {
 
  private:
   static constexpr int kPoints = kAcross + kDown;
-  static constexpr int kLoads = 64 / sizeof(T);  // By each thread, for each chunk.
-  static constexpr int kChannels = kLoads * kMaxThreads / kPoints;
-  static constexpr int kStride = Chunk<T>::stride_for(kChannels / 4);
+  static constexpr int kStride = Chunk<T>::stride_for(Channels / 4);
 
  public:
   static constexpr size_t kSharedBytes = sizeof(Quad<T>) * kPoints * kStride;
@@ -56,9 +55,9 @@ class DistanceTiles {
                                                   int top, int left, T (&sums)[Down][Across]) {
     const Chunk<T> chunk{shared_memory<Quad<T>>(), kStride};
     const auto width = static_cast<int>(down.width);
-    T coming[kPoints / kMaxWarps][kChannels / kWarp];
+    T coming[kPoints / kMaxWarps][Channels / kWarp];
     const auto for_each_load = [](auto visit) {
-      unrolled<kPoints / kMaxWarps, kChannels / kWarp>(visit);
+      unrolled<kPoints / kMaxWarps, Channels / kWarp>(visit);
     };
     const auto fetch = [&](int start) {
       for_each_load([&](int p, int c) {
@@ -73,14 +72,14 @@ class DistanceTiles {
       });
     };
     fetch(0);
-    for (int start = 0; start < width; start += kChannels) {
+    for (int start = 0; start < width; start += Channels) {
       for_each_load([&](int p, int c) {
         chunk[p * kMaxWarps + warp_in_block()][c * kWarp / 4 + lane() / 4].at[lane() % 4] =
             coming[p][c] * down.scale;
       });
       __syncthreads();
-      if (start + kChannels < width) fetch(start + kChannels);
-      const int quads = divide_up(math::lesser(kChannels, width - start), 4);
+      if (start + Channels < width) fetch(start + Channels);
+      const int quads = divide_up(math::lesser(Channels, width - start), 4);
       if (manhattan) {
         chunk.template add_sums<true>(quads, row(kAcross, 0), lane(), sums);
       } else {
@@ -91,18 +90,18 @@ class DistanceTiles {
   }
 };
 
-/// Large tiles keep the arithmetic units busy.
+/// Large tiles keep the arithmetic units busy, and are as large as the registers allow.
 template <class T>
-using LargeTiles = DistanceTiles<T, 32 / sizeof(T), 16 / sizeof(T)>;
+using LargeTiles = DistanceTiles<T, 32 / sizeof(T), sizeof(T) == 4 ? 3 : 2, kWarp>;
 
 /// Small ones spread a little work over many multiprocessors, and waste less on small clouds.
 template <class T>
-using SmallTiles = DistanceTiles<T, 2, 1>;
+using SmallTiles = DistanceTiles<T, 2, 1, 512 / sizeof(T)>;
 
 /// Calls `body(tiles)` with the kind that suits `jobs` matrices of `down` × `across`.
 template <class T, class Body>
 void with_tiles(int64_t jobs, int64_t down, int64_t across, const Device& device, Body body) {
-  constexpr int64_t kCost = sizeof(T) == 4 ? 7 : 3;  // Of a large tile, in small ones.
+  constexpr int64_t kCost = sizeof(T) == 4 ? 6 : 3;  // Of a large tile, in small ones.
   const auto rounds = [&](int64_t tiles) {
     return divide_up(jobs * tiles, device.multiprocessors());
   };

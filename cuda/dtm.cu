@@ -71,31 +71,64 @@ void enclose(const EncloseWork<T>& work, const Device& device) {
   }
 }
 
+/// Replaces a band's distances with strengths. A warp takes a stretch of one query's.
 template <class T>
-struct DtmPulls {
+struct Weigh {
+  static constexpr int kStretch = 32 * kWarp;
+
   Band<T> band;
   double mass;
   T power;
   const Note<T>* notes;
   const T* by_values;
+
+  TOPOREG_INLINE int64_t stretches() const { return divide_up(band.pairs.samples.size, kStretch); }
+  TOPOREG_INLINE int64_t tasks() const { return band.clouds * band.queries * stretches(); }
+
+  __device__ static void run(const Weigh& work, Crew crew) {
+    crew.by_warp(work.tasks(), [&](int64_t task) {
+      const int64_t row = task / work.stretches();
+      const int64_t cloud = work.band.first_cloud + row / work.band.queries;
+      const int64_t query = row % work.band.queries;
+      if (query >= work.band.queries_of(cloud).count) return;
+      work.weigh(cloud, query, static_cast<int>(task % work.stretches() * kStretch));
+    });
+  }
+
+  __device__ __forceinline__ void weigh(int64_t cloud, int64_t query, int first) const {
+    const auto samples = static_cast<int>(band.pairs.samples.length(cloud));
+    const auto k = math::Neighbours<T>::of(mass, samples);
+    const math::Ruler<T> ruler = band.ruler_for_pulls(cloud);
+    const Note<T> note = notes[band.start(cloud) + query];
+    const T by_value = by_values[band.start(cloud) + query];
+    const auto strength = [&](T distance, int sample) -> T {
+      const auto standing = math::standing(distance, note.radius, sample);
+      if (standing > note.last) return 0;
+      const T slope = math::neighbour_slope(distance, note.dtm, k, power);
+      return by_value * ruler.strength(slope, distance) * (standing == note.last ? k.last : 1);
+    };
+    T* const row = band.matrix_of(cloud)[query];
+    const int end = math::lesser(first + kStretch, samples);
+    for (int start = first + lane(); start < end; start += 4 * kWarp) {
+      T distances[4];  // Read at once, before any branch.
+      unrolled<4>(
+          [&](int i) { distances[i] = start + i * kWarp < end ? row[start + i * kWarp] : 0; });
+      unrolled<4>([&](int i) {
+        const int sample = start + i * kWarp;
+        if (sample < end) row[sample] = strength(distances[i], sample);
+      });
+    }
+  }
+};
+
+template <class T>
+struct DtmPulls {
+  Band<T> band;
   T* by_points;
 
   __device__ auto reader(int64_t cloud) const {
-    const auto k =
-        math::Neighbours<T>::of(mass, static_cast<int>(band.pairs.samples.length(cloud)));
-    return [this, k, top = band.start(cloud), matrix = band.matrix_of(cloud),
-            ruler = band.ruler_for_pulls(cloud)](int query, int sample) {
-      const int64_t row = top + query;
-      return [this, k, ruler, row, sample, distance = matrix[query][sample],
-              radius = notes[row].radius]() -> T {
-        if (!(distance <= radius)) return 0;
-        const Note<T> note = notes[row];
-        const auto standing = math::standing(distance, radius, sample);
-        if (standing > note.last) return 0;
-        const T slope = math::neighbour_slope(distance, note.dtm, k, power);
-        return by_values[row] * ruler.strength(slope, distance) *
-               (standing == note.last ? k.last : 1);
-      };
+    return [matrix = band.matrix_of(cloud)](int query, int sample) {
+      return [strength = matrix[query][sample]] { return strength; };
     };
   }
 
@@ -125,12 +158,11 @@ void dtm_backward(const DtmProblem<T>& problem, const T* by_values, T* by_querie
   if (problem.queries.count * problem.queries.size == 0) return;
   Band<T>::for_each(problem, device, [&](const Band<T>& band) {
     measure(band, device);
-    for (const bool on_samples : {false, true}) {
-      Pull<T, DtmPulls<T>>::launch(
-          {band, problem.mass, problem.power, static_cast<const Note<T>*>(problem.notes), by_values,
-           on_samples ? by_samples : by_queries},
-          on_samples, device);
-    }
+    const Weigh<T> weigh{band, problem.mass, problem.power,
+                         static_cast<const Note<T>*>(problem.notes), by_values};
+    launch_stage<Weigh<T>>(weigh, divide_up(weigh.tasks(), kMaxWarps), device);
+    Pull<T, DtmPulls<T>>::launch({band, by_queries}, /*on_samples=*/false, device);
+    Pull<T, DtmPulls<T>>::launch({band, by_samples}, /*on_samples=*/true, device);
   });
 }
 

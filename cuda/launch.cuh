@@ -120,17 +120,9 @@ struct Crew {
   }
 };
 
-/// A stage that mostly waits for memory may give up registers for `kResidentBlocks` = 2.
-template <class Stage>
-inline constexpr int kResidentBlocksOf = 1;
-template <class Stage>
-  requires(Stage::kResidentBlocks > 0)
-inline constexpr int kResidentBlocksOf<Stage> = Stage::kResidentBlocks;
-
 /// A `Stage` has `static __device__ void run(const Work&, Crew)`.
 template <class Stage, class Work>
-__global__ void __launch_bounds__(kMaxThreads, kResidentBlocksOf<Stage>)
-    run_stage(const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(kMaxThreads, 1) run_stage(const __grid_constant__ Work work) {
   Stage::run(work, Crew::whole_grid());
 }
 

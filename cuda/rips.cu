@@ -129,8 +129,6 @@ void prim_rips(const RipsProblem<T>& problem, const Pairing<T>& pairing, Device&
 
 template <class T>
 struct RipsGradient {
-  static constexpr int kResidentBlocks = sizeof(T) == 4 ? 2 : 1;
-
   RipsProblem<T> problem;
   Pairing<const T> pairing;
   const T* by_deaths;

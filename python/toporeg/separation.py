@@ -12,6 +12,11 @@ from toporeg._separation import NUMBERS, PAPER_TEMPERATURE, evaluate, pack, plai
 
 __all__ = ["PAPER_TEMPERATURE", "TopoSeparationLoss"]
 
+_PAPER: dict[str, Any] = {
+    "temperature": PAPER_TEMPERATURE,
+    "both_orders": False,
+    "reduction": "sum",
+}
 _OPTIONS = (*NUMBERS, "balance", "channels", "both_orders", "reduction", "ignore_index", "gather")
 
 
@@ -81,8 +86,7 @@ class TopoSeparationLoss(nn.Module):
     @classmethod
     def paper(cls, **options: Any) -> "TopoSeparationLoss":
         """The loss as the paper trains, where it has a weight of 0.001. `options` override it."""
-        preset = {"temperature": PAPER_TEMPERATURE, "both_orders": False, "reduction": "sum"}
-        return cls(**preset | options)
+        return cls(**_PAPER | options)
 
     def forward(
         self,

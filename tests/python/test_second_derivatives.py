@@ -143,11 +143,10 @@ def test_options_may_change_before_an_ordinary_backward_pass_only():
 def test_forward_mode_breaks_ties_between_channels_as_the_kernel_does(seed, scale, device):
     torch.manual_seed(seed)
     labels = torch.arange(30, device=device) % 3
-    features = torch.randn(30, 8, dtype=torch.float64).round().repeat(1, 5)
-    for channel in range(8, 40):  # The same values in each class, in other rows.
-        features[:, channel] = features[:, channel].view(10, 3)[torch.randperm(10)].flatten()
-    features = features.to(device) * 2.0 ** round(math.log2(scale))
-    loss = partial(separation_loss, labels=labels, channels=7)
-    kernel = value_and_gradient(loss, features)[1]
-    plain = torch.func.jacfwd(loss)(features)
-    assert torch.equal(*(x.abs().sum(0) * scale > 1e-4 for x in (plain, kernel)))
+    features = (torch.rand(30, 40) < 0.2).double().to(device)
+    features[:, 0] = torch.randn(30)  # Keeps the distances from tying too.
+    features *= 2.0 ** round(math.log2(scale))
+    direction = scale * torch.randn_like(features)
+    loss = partial(separation_loss, labels=labels)
+    wanted = (value_and_gradient(loss, features)[1] * direction).sum()
+    assert_near(torch.func.jvp(loss, (features,), (direction,))[1], wanted)
