@@ -1,13 +1,13 @@
 """What each part of the separation loss is worth: validation errors on tasks of `toporeg suite`."""
 
 import argparse
+import multiprocessing
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import mean
 
 import torch
-from joblib import Parallel, delayed
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -85,12 +85,20 @@ def main() -> None:
     places = Places(arguments.root, None)
 
     def row(variant: str) -> list[str]:
-        jobs = (delayed(validation_error)(x, variant, i, places) for x in names for i in splits)
-        errors = torch.tensor(Parallel(-1)(jobs)).view(len(names), -1).mean(1).tolist()
+        jobs = [(name, variant, split, places) for name in names for split in splits]
+        errors = (
+            torch.tensor(pool.starmap(validation_error, jobs, 1))
+            .view(len(names), -1)
+            .mean(1)
+            .tolist()
+        )
         return [variant, *(f"{x:.1f}" for x in [*errors, mean(errors)])]
 
     header = ["", *(TASKS[name].title for name in names), "Average"]
-    print_table(f"Validation error in %, over {len(splits)} splits.", header, map(row, VARIANTS))
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        print_table(
+            f"Validation error in %, over {len(splits)} splits.", header, map(row, VARIANTS)
+        )
 
 
 if __name__ == "__main__":

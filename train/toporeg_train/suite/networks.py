@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 
 import timm
 import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from torch import Tensor, nn
 
 from toporeg_train.batches import Standardise
 from toporeg_train.blocks import Repeats
 from toporeg_train.data import Array
+from toporeg_train.errors import reading
 from toporeg_train.models import MNIST_WIDTHS, ConvNet
 
-RESNET_FEATURES = 512
+RESNET, RESNET_FEATURES = "resnet18.a1_in1k", 512
 
 
 class Classifier(nn.Module):
@@ -57,7 +60,12 @@ class Pretrained(Classifier):
         super().__init__()
         self.side = side
         self.standardise = Standardise(images.shape[1:]).fit(images)
-        self.body = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0)
+        self.body = timm.create_model(
+            RESNET,
+            pretrained=True,
+            pretrained_cfg_overlay={"file": _resnet_weights()},
+            num_classes=0,
+        )
         self.head = nn.Linear(RESNET_FEATURES, classes)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
@@ -67,3 +75,10 @@ class Pretrained(Classifier):
         with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
             features = self.body(scaled)
         return features.float(), self.head(features.float())
+
+
+def _resnet_weights() -> str:
+    """timm would ask the hub again for every training, and one failure would stop them all."""
+    file = f"timm/{RESNET}", "model.safetensors"
+    with reading(Path(*file)):
+        return str(try_to_load_from_cache(*file) or hf_hub_download(*file))
