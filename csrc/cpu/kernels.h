@@ -20,6 +20,8 @@ struct SeparationPairs {
   Rows<const T> features;
   const Groups& groups;
   const ChannelSets* channels;  // Null for all channels.
+  const math::ChannelScale<T>*
+      scales;  // If it adapts. With all channels, they are applied already.
   math::SeparationFormula<T> formula;
   math::Share share;
   int orders;        // Of each pair: 1 or 2.
@@ -33,7 +35,7 @@ struct Statistics {
   Rows<double> sums;
   math::Spread* spreads;
   math::ChannelScale<T>* scales;
-  Rows<T> standard;  // Ignored rows are left alone.
+  Rows<T> standard;  // Only with all channels. Ignored rows are left alone.
 };
 
 /// The vectorised kernels of one instruction set.
@@ -54,9 +56,9 @@ struct Kernels {
   void (*choose_channels)(const Statistics<T>& statistics, const Groups& groups, ChannelSets& sets,
                           Workers workers);
 
-  /// Takes a `gradient` by the standardised rows to `weight` times that by the features.
-  void (*unstandardise)(const Statistics<T>& statistics, const Groups& groups, double weight,
-                        Rows<T> gradient, Workers workers);
+  /// Takes the pairs' gradient by the standardised rows to `weight` times that by the features.
+  void (*unstandardise)(Rows<const T> features, const SeparationPairs<T>& pairs, double weight,
+                        Workers workers);
 
   /// Returns the terms summed over all pairs.
   math::Terms<double> (*separate)(const SeparationPairs<T>& pairs, Workers workers);

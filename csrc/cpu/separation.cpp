@@ -50,7 +50,7 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
                                                            : 0);
   const Buffer<math::Spread> spreads(adapted_width);
   const Buffer<math::ChannelScale<T>> scales(adapted_width);
-  const Buffer<T> standard(features.count * adapted_width);
+  const Buffer<T> standard(channels || chooses ? 0 : features.count * adapted_width);
   const Statistics<T> statistics{{sums_memory.data(), groups.count() + 1, features.width},
                                  spreads.data(),
                                  scales.data(),
@@ -58,8 +58,6 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
   if (chooses || rules.adapts) kernels.sum_groups(features, groups, statistics, workers);
   const double weight =
       rules.adapts ? kernels.standardise(features, groups, statistics, workers) : 1;
-  const Rows<const T> points{rules.adapts ? standard.data() : features.data, features.count,
-                             features.width};
 
   const double scale = rules.scale(groups.pair_rows);
   math::Terms<double> sums{math::kNaN<double>, 0, 0};
@@ -70,12 +68,18 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
     }
     if (channels) channels->number_columns();
     const auto formula = math::SeparationFormula<T>::of(batch.numbers, rules.balance, scale);
-    sums = kernels.separate({points, groups, channels ? &*channels : nullptr, formula, rules.share,
-                             rules.orders(), by_features},
-                            workers);
-    if (rules.adapts && gradient != nullptr) {
-      kernels.unstandardise(statistics, groups, weight, by_features, workers);
-    }
+    const SeparationPairs<T> pairs{{standard.data() != nullptr ? standard.data() : features.data,
+                                    features.count, features.width},
+                                   groups,
+                                   channels ? &*channels : nullptr,
+                                   scales.data(),
+                                   formula,
+                                   rules.share,
+                                   rules.orders(),
+                                   by_features};
+    sums = kernels.separate(pairs, workers);
+    if (rules.adapts && gradient != nullptr)
+      kernels.unstandardise(features, pairs, weight, workers);
   }
 
   const auto totals = math::SeparationTotals::of<T>(sums, scale, batch.numbers, weight,

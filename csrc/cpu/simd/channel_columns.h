@@ -30,11 +30,20 @@ class ChannelColumns {
           std::memset(memory + begin * stride_, 0, (end - begin) * stride_ * sizeof(T));
         }
       }
-      for_each_row([&](int row, int place) {
-        const T* const from = batch_.features[row];
+      const auto copy = [&](auto seen) {
+        for_each_row([&](int row, int place) {
+          const T* const from = batch_.features[row];
 #pragma GCC unroll 4
-        for (int64_t i = begin; i < end; ++i) values_[i * stride_ + place] = from[channels_[i]];
-      });
+          for (int64_t i = begin; i < end; ++i) {
+            values_[i * stride_ + place] = seen(from[channels_[i]], channels_[i]);
+          }
+        });
+      };
+      if (const math::ChannelScale<T>* const scales = batch_.scales) {
+        copy([scales](T value, int channel) { return scales[channel].standard(value); });
+      } else {
+        copy([](T value, int /*channel*/) { return value; });
+      }
     });
   }
 

@@ -43,7 +43,7 @@ double standardise(Rows<const T> features, const Groups& groups, const Statistic
       factors[c] = channel.scale;
     }
     for (int c = 0; c < count; ++c) scales[first + c] = {means[c], factors[c]};
-    for (int place = 0; place < rows; ++place) {
+    for (int place = 0; statistics.standard.data != nullptr && place < rows; ++place) {
       const T* const from = features[groups.rows[place]] + first;
       T* const to = statistics.standard[groups.rows[place]] + first;
       for (int c = 0; c < count; ++c) {
@@ -57,43 +57,57 @@ double standardise(Rows<const T> features, const Groups& groups, const Statistic
   return overall.weight(rows, groups.count());
 }
 
+/// Adds each channel's Σ gradient · standardised value to `leverages`.
 template <class T>
-void unstandardise(const Statistics<T>& statistics, const Groups& groups, double weight,
-                   Rows<T> gradient, Workers workers) {
-  const int64_t width = gradient.width;
-  const int rows = groups.counted();
-  const auto for_each_row = [&](int64_t first, auto visit) {
-    for (int place = 0; place < rows; ++place) {
-      visit(gradient[groups.rows[place]] + first, statistics.standard[groups.rows[place]] + first);
+void add_leverages(const SeparationPairs<T>& pairs, T* __restrict leverages) {
+  for (int place = 0; place < pairs.groups.counted(); ++place) {
+    const T* const slopes = pairs.gradient[pairs.groups.rows[place]];
+    const T* const values = pairs.features[pairs.groups.rows[place]];
+    if (pairs.channels == nullptr) {
+      for (int64_t c = 0; c < pairs.features.width; ++c) leverages[c] += slopes[c] * values[c];
+      continue;
     }
-  };
+    for (const int c : pairs.channels->used()) {
+      leverages[c] += slopes[c] * pairs.scales[c].standard(values[c]);
+    }
+  }
+}
+
+template <class T>
+void unstandardise(Rows<const T> features, const SeparationPairs<T>& pairs, double weight,
+                   Workers workers) {
+  const Groups& groups = pairs.groups;
+  const int64_t width = features.width;
+  const int rows = groups.counted();
   const Buffer<T> leverages(width);
-  for_each_strip(groups, width, workers, [&](int64_t first, int count) {
-    T* __restrict const sums = &leverages[first];
-    for (int c = 0; c < count; ++c) sums[c] = 0;
-    for_each_row(first, [&](const T* slopes, const T* values) {
-      for (int c = 0; c < count; ++c) sums[c] += slopes[c] * values[c];
-    });
-  });
-  const math::ChannelScale<T>* const scales = statistics.scales;
+  for (int64_t c = 0; c < width; ++c) leverages[c] = 0;
+  add_leverages(pairs, leverages.data());
   const double mean_leverage =
-      over_channels(width, [&](int64_t c) { return leverages[c] * scales[c].squared(); }) /
+      over_channels(width, [&](int64_t c) { return leverages[c] * pairs.scales[c].squared(); }) /
       static_cast<double>(width);
 
   for_each_strip(groups, width, workers, [&](int64_t first, int count) {
+    T means[kStrip];
+    T factors[kStrip];
     T direct[kStrip];
     T through_scale[kStrip];
     for (int c = 0; c < count; ++c) {
-      const auto channel = math::ChannelGradient<T>::of(scales[first + c], leverages[first + c],
-                                                        mean_leverage, rows, weight);
-      direct[c] = channel.direct;
-      through_scale[c] = channel.through_scale;
+      const math::ChannelScale<T> scale = pairs.scales[first + c];
+      const auto back =
+          math::ChannelGradient<T>::of(scale, leverages[first + c], mean_leverage, rows, weight);
+      means[c] = scale.mean;
+      factors[c] = scale.scale;
+      direct[c] = back.direct;
+      through_scale[c] = back.through_scale;
     }
-    for_each_row(first, [&](T* slopes, const T* values) {
+    for (int place = 0; place < rows; ++place) {
+      const T* const values = features[groups.rows[place]] + first;
+      T* const slopes = pairs.gradient[groups.rows[place]] + first;
       for (int c = 0; c < count; ++c) {
-        slopes[c] = math::ChannelGradient<T>{direct[c], through_scale[c]}.at(slopes[c], values[c]);
+        const T standard = math::ChannelScale<T>{means[c], factors[c]}.standard(values[c]);
+        slopes[c] = math::ChannelGradient<T>{direct[c], through_scale[c]}.at(slopes[c], standard);
       }
-    });
+    }
   });
 }
 
