@@ -37,13 +37,27 @@ Tensor density_op(const Tensor& features, const Tensor& labels, const Tensor& le
                     reduction_named(reduction));
 }
 
+/// ATen's norm has a NaN second derivative at zero, and the plain formula takes many more steps.
+struct NormFunction : torch::autograd::Function<NormFunction> {
+  static Tensor forward(AutogradContext* context, const Tensor& rows) {
+    Tensor norms = at::linalg_vector_norm(rows, 2, -1);
+    context->save_for_backward({rows, norms});
+    return norms;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& by_outputs) {
+    const variable_list saved = context->get_saved_variables();
+    const Tensor strengths = by_outputs[0].div(saved[1]).masked_fill(saved[1].logical_not(), 0);
+    return differentiable(
+        {saved[0].mul(strengths.unsqueeze(-1)).detach()}, {saved[0]}, by_outputs[0],
+        [](const variable_list& x) { return plain::lengths(x[0], Metric::kEuclidean); });
+  }
+};
+
 /// The lengths of the edges from `ends[0]` to `ends[1]`, which count through all clouds' points.
 Tensor edge_lengths(const Tensor& points, const std::vector<Tensor>& ends) {
   const Tensor rows = points.flatten(0, -2);
-  const Tensor differences = rows.index_select(0, ends[0]).sub(rows.index_select(0, ends[1]));
-  // The norm is faster, but its second derivative at zero is NaN.
-  return differences.requires_grad() ? plain::lengths(differences, Metric::kEuclidean)
-                                     : at::linalg_vector_norm(differences, 2, -1);
+  return NormFunction::apply(rows.index_select(0, ends[0]).sub(rows.index_select(0, ends[1])));
 }
 
 /// The spanning trees of both, as `edge_lengths` takes them. A loop stands in for "no edge".

@@ -70,6 +70,7 @@ PYBIND11_MODULE(_C, module) {
   define_op<toporeg::ops::SublevelOutputs, Given, Optional, int64_t, std::string_view>(
       module, "sublevel_pd0");
   define_op<Tensor, Given, Given, Given>(module, "lifetimes");
+  define_op<Tensor, Given, Given>(module, "signature_loss");
   using Count = std::optional<int64_t>;
   define_op<std::tuple<Tensor, Tensor, Tensor>, Given, Given, Given, Optional, Count, Count,
             int64_t, bool, bool, std::string_view, int64_t, int64_t, bool>(module,
