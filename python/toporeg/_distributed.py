@@ -20,7 +20,9 @@ def place(gather: Gather) -> tuple[int, int]:
 
 
 def summed(values: Tensor, gather: Gather) -> Tensor:
-    total: Tensor = _Sum.apply(values, _group(gather))
+    # Traced by PyTorch 2.11, the Function silently loses its gradient.
+    apply = torch.compiler.disable(_Sum.apply) if torch.compiler.is_compiling() else _Sum.apply
+    total: Tensor = apply(values, _group(gather))
     return total
 
 
