@@ -72,7 +72,8 @@ TEST_P(Separation, OverflowGivesNaNAndStaysInBounds) {
   for (const Case& spec : cases()) {
     Batch<float> batch(spec);
     batch.inflate();
-    EXPECT_TRUE(std::isnan(batch.on_cpu(set()).totals.loss)) << spec.name;
+    // Standardised rows are small again.
+    EXPECT_EQ(std::isnan(batch.on_cpu(set()).totals.loss), !spec.adapts) << spec.name;
   }
 }
 
