@@ -27,8 +27,8 @@ class PullTiles {
   TOPOREG_INLINE PullTiles(int64_t jobs, int64_t targets, int64_t pivots, int64_t channels)
       : channels_(static_cast<int>(channels)) {
     constexpr int64_t kEnoughWarps = 8192;  // Not the device's number, which would change bits.
-    while (lanes_ < kWarp && lanes_ * kEach < channels) lanes_ *= 2;
-    while (slices_ < kMaxWarps && slices_ * kWarp < pivots &&
+    while (lanes_ < kWarp && lanes_ * kEach < channels_) lanes_ *= 2;
+    while (slices_ < kMaxWarps && int64_t{slices_} * kWarp < pivots &&
            jobs * count(targets) * slices_ < kEnoughWarps) {
       slices_ *= 2;
     }

@@ -94,10 +94,12 @@ void prepare(const Work<T>& work, const Device& device) {
   launch_stage<FindLeaders>(work, divide_up(rows, kMaxWarps), device);
   launch_stage<PlaceRows>(work, divide_up(rows, kMaxWarps), device);
   launch_stage<InspectGroups>(work, divide_up(groups * width, kMaxThreads), device);
-  if (work.sums.data != nullptr)
+  if (work.sums.data != nullptr) {
     launch_stage<SumGroups>(work, divide_up(width, kMaxThreads), device);
-  if (work.scales != nullptr)
+  }
+  if (work.scales != nullptr) {
     launch_stage<ScaleChannels>(work, 1, device, WholeBlock::kSharedBytes);
+  }
   if (work.chooses) launch_stage<ChooseChannels>(work, groups, device);
   if (work.standard.data != nullptr) {
     launch_stage<WriteStandard>(work, divide_up(rows * width, kMaxThreads), device);

@@ -18,6 +18,57 @@ void zero(Rows<T> rows, Workers workers) {
   });
 }
 
+/// What is known of a batch that has pairs, before they are solved.
+template <class T>
+class Survey {
+ public:
+  Survey(const SeparationBatch<T>& batch, const Groups& groups, const Kernels<T>& kernels,
+         Workers workers)
+      : features_(batch.features),
+        has_table_(batch.class_channels.width > 0),
+        chooses_(!has_table_ && batch.rules.chooses_among(features_.width)),
+        adapted_width_(batch.rules.adapts ? features_.width : 0),
+        sums_((groups.count() + 1) * (chooses_ ? features_.width : adapted_width_)),
+        spreads_(adapted_width_),
+        scales_(adapted_width_),
+        standard_(has_table_ || chooses_ ? 0 : features_.count * adapted_width_),
+        statistics_{{sums_.data(), groups.count() + 1, features_.width},
+                    spreads_.data(),
+                    scales_.data(),
+                    {standard_.data(), features_.count, features_.width}} {
+    if (sums_.data() != nullptr) kernels.sum_groups(features_, groups, statistics_, workers);
+    if (batch.rules.adapts) {
+      weight_ = kernels.standardise(features_, groups, statistics_, workers);
+    } else if (!kernels.rows_are_finite(features_, groups, workers)) {
+      weight_ = math::kNaN<double>;
+    }
+  }
+
+  bool chooses() const { return chooses_; }
+  const Statistics<T>& statistics() const { return statistics_; }
+
+  /// Of the whole loss. It is NaN if the rows are flawed.
+  double weight() const { return weight_; }
+
+  /// As `SeparationPairs` wants them.
+  Rows<const T> rows() const {
+    return {standard_.data() != nullptr ? standard_.data() : features_.data, features_.count,
+            features_.width};
+  }
+
+ private:
+  Rows<const T> features_;
+  bool has_table_;
+  bool chooses_;
+  int64_t adapted_width_;
+  Buffer<double> sums_;
+  Buffer<math::Spread> spreads_;
+  Buffer<math::ChannelScale<T>> scales_;
+  Buffer<T> standard_;
+  Statistics<T> statistics_;
+  double weight_ = 1;
+};
+
 }  // namespace
 
 template <class T>
@@ -44,45 +95,31 @@ math::SeparationTotals separation_loss(const SeparationBatch<T>& batch, T* gradi
   if (gradient != nullptr) zero(by_features, workers);
   if (groups.pairs == 0) return {};
 
-  const bool chooses = !channels && rules.chooses_among(features.width);
-  const int64_t adapted_width = rules.adapts ? features.width : 0;
-  const Buffer<double> sums_memory(chooses || rules.adapts ? (groups.count() + 1) * features.width
-                                                           : 0);
-  const Buffer<math::Spread> spreads(adapted_width);
-  const Buffer<math::ChannelScale<T>> scales(adapted_width);
-  const Buffer<T> standard(channels || chooses ? 0 : features.count * adapted_width);
-  const Statistics<T> statistics{{sums_memory.data(), groups.count() + 1, features.width},
-                                 spreads.data(),
-                                 scales.data(),
-                                 {standard.data(), features.count, features.width}};
-  if (chooses || rules.adapts) kernels.sum_groups(features, groups, statistics, workers);
-  const double weight =
-      rules.adapts ? kernels.standardise(features, groups, statistics, workers) : 1;
-
+  const Survey<T> survey(batch, groups, kernels, workers);
   const double scale = rules.scale(groups.pair_rows);
   math::Terms<double> sums{math::kNaN<double>, 0, 0};
-  if (rules.adapts ? !std::isnan(weight) : kernels.rows_are_finite(features, groups, workers)) {
-    if (chooses) {
+  if (!std::isnan(survey.weight())) {
+    if (survey.chooses()) {
       channels.emplace(groups.count(), features.width, rules.channels);
-      kernels.choose_channels(statistics, groups, *channels, workers);
+      kernels.choose_channels(survey.statistics(), groups, *channels, workers);
     }
     if (channels) channels->number_columns();
     const auto formula = math::SeparationFormula<T>::of(batch.numbers, rules.balance, scale);
-    const SeparationPairs<T> pairs{{standard.data() != nullptr ? standard.data() : features.data,
-                                    features.count, features.width},
+    const SeparationPairs<T> pairs{survey.rows(),
                                    groups,
                                    channels ? &*channels : nullptr,
-                                   scales.data(),
+                                   survey.statistics().scales,
                                    formula,
                                    rules.share,
                                    rules.orders(),
                                    by_features};
     sums = kernels.separate(pairs, workers);
-    if (rules.adapts && gradient != nullptr)
-      kernels.unstandardise(features, pairs, weight, workers);
+    if (rules.adapts && gradient != nullptr) {
+      kernels.unstandardise(features, pairs, survey.weight(), workers);
+    }
   }
 
-  const auto totals = math::SeparationTotals::of<T>(sums, scale, batch.numbers, weight,
+  const auto totals = math::SeparationTotals::of<T>(sums, scale, batch.numbers, survey.weight(),
                                                     groups.pairs * rules.orders());
   if (std::isnan(totals.loss) && gradient != nullptr) {
     // A gradient scaler looks at the gradient, not the loss, to decide whether to skip a step.

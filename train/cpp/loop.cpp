@@ -67,7 +67,7 @@ class Classifier {
   }
 
   void train(const Protocol& protocol) {
-    toporeg::TopoSeparationLoss topo;
+    toporeg::TopoSeparationLoss topo({.temperature = toporeg::kPaperTemperature});
     const toporeg::SubBatchSampler sampler(training_.labels, {.seed = protocol.seed});
     torch::optim::SGD optimiser(
         network_.parameters(),

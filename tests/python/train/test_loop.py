@@ -55,7 +55,7 @@ def test_the_trainer_takes_the_steps_of_a_plain_loop():
     ]
     optimiser = torch.optim.SGD(groups, 0.05, 0.9, weight_decay=1e-2, nesterov=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 6)
-    topo = toporeg.TopoSeparationLoss(both_orders=False, reduction="sum")
+    topo = toporeg.TopoSeparationLoss(temperature=1 / 0.15, both_orders=False, reduction="sum")
     selector = toporeg.ChannelSelector(4, 128)
     for epoch in range(2):
         table = selector.select(model.head.weight)

@@ -258,7 +258,7 @@ def test_the_table_puts_published_figures_beside_the_papers_protocol_only(capsys
 
 
 def test_stored_results_open_and_are_found_under_their_names():
-    paths = list(RESULTS.glob("*/*.json"))
+    paths = [*RESULTS.glob("test/*.json"), *RESULTS.glob("validation/*.json")]
     assert paths
     for path in paths:
         its_files = store.RunFiles(RESULTS, store.read_result(path).run)
