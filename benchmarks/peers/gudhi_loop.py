@@ -52,7 +52,7 @@ def adapted(features: Tensor, groups: list[list[int]]) -> tuple[Tensor, float]:
     if len(rows) > len(groups):
         within = sum(len(x) * standard[x].var(0, correction=0).sum().item() for x in groups)
         explained = 1 - within / (len(rows) - len(groups)) / standard[rows].var(0).sum().item()
-    return standard, 3 * min(max(math.ceil(32 * max(explained, 0) ** 4), 1), 32) / 32
+    return standard, 3 * (min(max(math.ceil(128 * explained - 64), 1), 64) / 64) ** 2
 
 
 def separation_terms(

@@ -15,7 +15,7 @@ inline constexpr double kLeastVariance = sizeof(T) == 4 ? 1e-60 : 1e-280;
 
 /// The weight rises to `kFullWeight` in steps, so it has no derivative to account for.
 inline constexpr double kFullWeight = 3;
-inline constexpr double kWeightSteps = 32;
+inline constexpr double kWeightSteps = 64;
 
 /// Sums of squared deviations from the batch's mean: of the rows, and of their groups' means.
 struct Spread {
@@ -33,10 +33,11 @@ struct Spread {
   /// Of the standardised channels, summed: the loss's weight, from the adjusted R² of the groups.
   TOPOREG_INLINE double weight(int rows, int groups) const {
     const bool tells = rows > groups && total > 0;
-    const double explained =
-        tells ? greater(0.0, 1 - (1 - between / total) * (rows - 1) / (rows - groups)) : 0;
-    const double step = std::ceil(kWeightSteps * (explained * explained) * (explained * explained));
-    return kFullWeight / kWeightSteps * greater(1.0, lesser(step, double{kWeightSteps}));
+    const double explained = tells ? 1 - (1 - between / total) * (rows - 1) / (rows - groups) : 0;
+    // Below one half, the loss would rather silence channels than let the network learn.
+    const double step = std::ceil(kWeightSteps * (2 * explained - 1));
+    const double share = greater(1.0, lesser(step, double{kWeightSteps})) / kWeightSteps;
+    return kFullWeight * share * share;
   }
 };
 

@@ -97,7 +97,9 @@ struct Batch {
       std::mt19937 source(spec.duplicates ? 5 * label + random() % 5 : random());
       normal.reset();
       for (int channel = 0; channel < spec.width; ++channel) {
-        features.push_back(label == kIgnored ? math::kNaN<T> : normal(source));
+        // Classes that overlap would leave a loss that adapts next to no weight.
+        const float centre = spec.adapts && (label + channel) % 3 == 0 ? 4 : 0;
+        features.push_back(label == kIgnored ? math::kNaN<T> : centre + normal(source));
       }
     }
     table.resize(spec.sizes.size() * spec.table_width);

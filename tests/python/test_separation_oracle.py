@@ -94,7 +94,7 @@ def test_the_default_loss_does_not_depend_on_the_features_unit(scale, device):
     assert_near((loss, gradient * scale), wanted, 1e-5)
 
 
-@pytest.mark.parametrize(("gap", "weight"), [(0, 3 / 32), (1000, 3)])
+@pytest.mark.parametrize(("gap", "weight"), [(0, 3 / 4096), (1000, 3)])
 def test_the_weight_grows_with_the_gap_between_classes(gap, weight, device):
     features, labels = random_batch([20, 20], 30, device)
     loss, terms = separation_loss(features + gap * labels[:, None], labels, return_terms=True)
