@@ -13,6 +13,12 @@ def random_batch(sizes, width, device="cpu", dtype=torch.float64):
     return torch.randn(len(labels), width, dtype=dtype).to(device), labels.to(device)
 
 
+def apart(features, labels):
+    """Classes that overlap would leave the default separation loss next to no weight."""
+    channels = torch.arange(features.shape[1], device=labels.device)
+    return features + 4 * ((labels[:, None] + channels) % 3 == 0), labels
+
+
 METRICS = ["euclidean", "manhattan", "cosine"]
 KINDS = ["normal", "tied", "duplicated", "clustered", "badly scaled", "flat"]
 

@@ -5,6 +5,7 @@ import torch
 
 from support import (
     METRICS,
+    apart,
     assert_identical,
     assert_near,
     random_batch,
@@ -27,7 +28,7 @@ pytestmark = pytest.mark.cuda
 
 
 def check_loss(sizes, width, channels, dtype, device="cuda"):
-    features, labels = random_batch(sizes, width, dtype=dtype)
+    features, labels = apart(*random_batch(sizes, width, dtype=dtype))
     for temperature in None, 1 / 0.15:
         loss = TopoSeparationLoss(channels=channels, temperature=temperature)
         found, wanted = (

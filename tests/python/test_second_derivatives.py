@@ -10,6 +10,7 @@ from torch.autograd import gradgradcheck
 import toporeg
 from support import (
     METRICS,
+    apart,
     assert_identical,
     assert_near,
     padded_with_nan,
@@ -81,8 +82,8 @@ def test_separation(options, device):
     labels[3] = -100
     features[3] = math.nan
     check(lambda x: separation_loss(x, labels, temperature=0.7, **options).exp(), 0.1 * features)
-    for temperature in 0.7, None:
-        check(partial(separation_loss, labels=labels, temperature=temperature, **options), features)
+    check(lambda x: separation_loss(x, labels, temperature=0.7, **options), features)
+    check(lambda x: separation_loss(x, labels, **options), apart(features, labels)[0])
 
 
 @pytest.mark.parametrize(

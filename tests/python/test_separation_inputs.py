@@ -3,14 +3,21 @@
 import pytest
 import torch
 
-from support import assert_identical, assert_near, random_batch, run_python, value_and_gradient
+from support import (
+    apart,
+    assert_identical,
+    assert_near,
+    random_batch,
+    run_python,
+    value_and_gradient,
+)
 from toporeg import TopoSeparationLoss
 from toporeg.functional import separation_loss
 
 
 @pytest.fixture
 def batch(device):
-    return random_batch([6, 5, 1], 24, device, torch.float32)
+    return apart(*random_batch([6, 5, 1], 24, device, torch.float32))
 
 
 def outcome(features, labels, **options):

@@ -13,14 +13,14 @@ from torch._dynamo.testing import CompileCounterWithBackend
 from torch._subclasses import FakeTensorMode
 
 from peers.formulas import Options
-from support import assert_identical, assert_near, random_batch, value_and_gradient
+from support import apart, assert_identical, assert_near, random_batch, value_and_gradient
 from toporeg import TopoSeparationLoss
 from toporeg.functional import separation_loss
 
 
 @pytest.fixture
 def batch(device):
-    return random_batch([6, 5, 4], 24, device, torch.float32)
+    return apart(*random_batch([6, 5, 4], 24, device, torch.float32))
 
 
 @pytest.fixture

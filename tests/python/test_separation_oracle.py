@@ -8,7 +8,14 @@ import torch
 
 from peers import batched, formulas, gudhi_loop
 from peers.formulas import Options
-from support import assert_identical, assert_near, random_batch, run_python, value_and_gradient
+from support import (
+    apart,
+    assert_identical,
+    assert_near,
+    random_batch,
+    run_python,
+    value_and_gradient,
+)
 from toporeg import TopoSeparationLoss
 from toporeg.functional import separation_loss
 
@@ -88,7 +95,7 @@ def test_adapting_to_sub_batches_and_a_table(device):
 
 @pytest.mark.parametrize("scale", [1e-25, 0.01, 1e4, 1e30])
 def test_the_default_loss_does_not_depend_on_the_features_unit(scale, device):
-    features, labels = random_batch([7, 9, 4], 40, device, torch.float32)
+    features, labels = apart(*random_batch([7, 9, 4], 40, device, torch.float32))
     loss, gradient = value_and_gradient(separation_loss, features * scale, labels)
     wanted = value_and_gradient(separation_loss, features, labels)
     assert_near((loss, gradient * scale), wanted, 1e-5)
@@ -184,7 +191,7 @@ def test_the_worked_value(device):
 
 @pytest.mark.parametrize("options", [{}, {"channels": 2}, {"temperature": 0.1, "mass": 0.6}])
 def test_gradcheck(options, device):
-    features, labels = random_batch([4, 6, 1], 5, device)
+    features, labels = apart(*random_batch([4, 6, 1], 5, device))
     loss = TopoSeparationLoss(**options)
     assert torch.autograd.gradcheck(loss, (features.requires_grad_(), labels))
 
@@ -192,7 +199,7 @@ def test_gradcheck(options, device):
 @pytest.mark.parametrize("temperature", [None, 1 / 0.15])
 @pytest.mark.parametrize("channels", [None, 10])
 def test_float32_keeps_its_digits_far_from_the_origin(channels, temperature, device):
-    features, labels = random_batch([16] * 4, 64, device, torch.float32)
+    features, labels = apart(*random_batch([16] * 4, 64, device, torch.float32))
     features = features / 20 + 300
     loss = TopoSeparationLoss(channels=channels, temperature=temperature)
     assert_near(*(value_and_gradient(loss, x, labels) for x in (features, features.double())), 1e-5)

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.checkpoint import checkpoint
 
 import toporeg
-from support import assert_identical, assert_near, value_and_gradient
+from support import apart, assert_identical, assert_near, value_and_gradient
 from toporeg import functional
 
 
@@ -113,7 +113,8 @@ def case(request, device):
 
 def draw(device, rows=9, dtype=torch.float64):
     labels = torch.cat([torch.arange(3).repeat(2), torch.randint(3, (rows - 6,))])
-    return torch.randn(rows, 5, dtype=dtype).to(device), labels[torch.randperm(rows)].to(device)
+    features = torch.randn(rows, 5, dtype=dtype)
+    return apart(features.to(device), labels[torch.randperm(rows)].to(device))
 
 
 @pytest.fixture
