@@ -28,8 +28,8 @@ pytestmark = pytest.mark.cuda
 
 
 def check_loss(sizes, width, channels, dtype, device="cuda"):
-    features, labels = apart(*random_batch(sizes, width, dtype=dtype))
-    for temperature in None, 1 / 0.15:
+    batch = random_batch(sizes, width, dtype=dtype)
+    for temperature, (features, labels) in (None, apart(*batch)), (1 / 0.15, batch):
         loss = TopoSeparationLoss(channels=channels, temperature=temperature)
         found, wanted = (
             value_and_gradient(loss, x, labels) for x in (features.to(device), features)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import toporeg
-from support import apart, assert_identical, assert_near, random_batch, torchrun, value_and_gradient
+from support import assert_identical, assert_near, random_batch, torchrun, value_and_gradient
 
 
 def test_three_unequal_ranks_agree_with_one_process():
@@ -26,7 +26,7 @@ def share(features, labels, channels, rank, ranks):
 @pytest.mark.parametrize("channels", [None, 3])
 @pytest.mark.parametrize("sizes", [[4, 5], [3] * 20, [1, 30, 7, 7, 18]], ids=len)
 def test_the_shares_add_up(sizes, channels, device):
-    features, labels = apart(*random_batch(sizes, 9, device))
+    features, labels = random_batch(sizes, 9, device)
     parts = [value_and_gradient(share, features, labels, channels, rank, 4) for rank in range(4)]
     whole = value_and_gradient(share, features, labels, channels, 0, 1)
     assert_near(tuple(map(sum, zip(*parts, strict=True))), whole)

@@ -191,7 +191,8 @@ def test_the_worked_value(device):
 
 @pytest.mark.parametrize("options", [{}, {"channels": 2}, {"temperature": 0.1, "mass": 0.6}])
 def test_gradcheck(options, device):
-    features, labels = apart(*random_batch([4, 6, 1], 5, device))
+    batch = random_batch([4, 6, 1], 5, device)
+    features, labels = batch if "temperature" in options else apart(*batch)
     loss = TopoSeparationLoss(**options)
     assert torch.autograd.gradcheck(loss, (features.requires_grad_(), labels))
 
@@ -199,7 +200,8 @@ def test_gradcheck(options, device):
 @pytest.mark.parametrize("temperature", [None, 1 / 0.15])
 @pytest.mark.parametrize("channels", [None, 10])
 def test_float32_keeps_its_digits_far_from_the_origin(channels, temperature, device):
-    features, labels = apart(*random_batch([16] * 4, 64, device, torch.float32))
+    batch = random_batch([16] * 4, 64, device, torch.float32)
+    features, labels = batch if temperature else apart(*batch)
     features = features / 20 + 300
     loss = TopoSeparationLoss(channels=channels, temperature=temperature)
     assert_near(*(value_and_gradient(loss, x, labels) for x in (features, features.double())), 1e-5)
