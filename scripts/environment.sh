@@ -20,7 +20,7 @@ require_packages() {
 # Builds toporeg in place, and installs the given extras.
 install_toporeg() {
   echo "Building toporeg; the first time takes a few minutes"
-  pip install --quiet --no-build-isolation --editable ".[$1]"
+  pip install --quiet --no-compile --no-build-isolation --editable ".[$1]"
 }
 
 require_packages g++ ccache python3-dev python3-venv
@@ -29,7 +29,8 @@ venv=${TOPOREG_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/toporeg/venv}
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
 source "$venv/bin/activate"
 echo "Using the environment $venv; if it lacks PyTorch, that is a download of several GB"
-pip install --quiet 'torch>=2.11' 'setuptools>=70.1' 'cmake>=3.25' ninja
+# Most of these packages' modules are never imported, so none is compiled ahead.
+pip install --quiet --no-compile 'torch>=2.11' 'setuptools>=70.1' 'cmake>=3.25' ninja
 
 # Lets every clone share the compiler cache.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
